@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20...4.1)
+project(errbridge LANGUAGES CXX)
+
+include(cmake/Project.cmake)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.13 CONFIG REQUIRED)

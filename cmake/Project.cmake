@@ -1,0 +1,24 @@
+# Settings shared by this project's own builds: the package, the tests and the benchmarks.
+
+option(ERRBRIDGE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Left unset, pybind11 turns on link-time optimisation, which makes every rebuild a full one.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+if(NOT MSVC)
+  add_compile_options(-Wall -Wextra $<$<BOOL:${ERRBRIDGE_WERROR}>:-Werror>)
+endif()
+
+cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH ERRBRIDGE_ROOT)
+
+add_library(errbridge_headers INTERFACE)
+add_library(errbridge::headers ALIAS errbridge_headers)
+target_include_directories(errbridge_headers INTERFACE "${ERRBRIDGE_ROOT}/csrc/include")
+target_compile_features(errbridge_headers INTERFACE cxx_std_17)

@@ -1,0 +1,33 @@
+# The tests' native code. `support/native.py` builds each target when a test first asks for it.
+#
+#   NAME_ext.cpp       a pybind11 module called NAME_ext
+#   NAME_main.cpp      a program called NAME_main
+#   targets.cmake      anything else that its folder needs
+
+cmake_minimum_required(VERSION 3.20...4.1)
+project(errbridge_tests LANGUAGES C CXX)
+
+set(ERRBRIDGE_WERROR ON CACHE BOOL "")
+include(../cmake/Project.cmake)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/out")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/out")
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.13 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+link_libraries(errbridge::headers Threads::Threads)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_ext.cpp *_main.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  if(name MATCHES "_ext$")
+    pybind11_add_module(${name} NO_EXTRAS "${source}")
+  else()
+    add_executable(${name} "${source}")
+  endif()
+endforeach()
+
+file(GLOB_RECURSE extras CONFIGURE_DEPENDS targets.cmake)
+foreach(extra IN LISTS extras)
+  include("${extra}")
+endforeach()

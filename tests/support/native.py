@@ -1,0 +1,72 @@
+"""Builds the targets of tests/CMakeLists.txt on demand, and runs Python code in a new process."""
+
+import fcntl
+import functools
+import importlib
+import os
+import subprocess
+import sys
+import sysconfig
+import textwrap
+from pathlib import Path
+
+import pybind11
+
+ROOT = Path(__file__).parents[2]
+INCLUDE = ROOT / "csrc" / "include"
+BUILD = Path(os.environ.get("ERRBRIDGE_BUILD_DIR", ROOT / "build")) / "tests"
+OUT = BUILD / "out"
+
+
+def _cmake(*arguments):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    done = subprocess.run(
+        ["cmake", *map(str, arguments)],
+        env={**os.environ, "PATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(f"the tests' native code did not build:\n{done.stdout}")
+
+
+@functools.cache
+def build(target):
+    """Brings one target up to date, and returns the folder that holds it."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with open(BUILD / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (BUILD / "build.ninja").exists():
+            _cmake(
+                *("-S", ROOT / "tests", "-B", BUILD, "-G", "Ninja"),
+                f"-DPython_EXECUTABLE={sys.executable}",
+                f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
+            )
+        _cmake("--build", BUILD, "--target", target)
+    return OUT
+
+
+def module(name):
+    """Builds and imports an extension module."""
+    folder = str(build(name))
+    if folder not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
+    return importlib.import_module(name)
+
+
+def program(name):
+    """Builds a program and returns its path."""
+    return build(name) / name
+
+
+def run_python(code, *, env=None, timeout=120):
+    """Runs `code` in a new interpreter that can import every module built so far."""
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env={**os.environ, "PYTHONPATH": str(OUT), **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
