@@ -1,0 +1,143 @@
+// Where breadcrumbs are kept: memory that a worker process shares with its parent.
+//
+// The parent reads it once the worker is dead, so nothing has to run during a crash, and SIGKILL is
+// reported as well as SIGSEGV. The worker sets ERRBRIDGE_TRAILS_V1 to "PID:FD". Each library maps
+// that file for itself, and finds a thread's trail by the thread's ID, so libraries that know
+// nothing of each other nest their breadcrumbs correctly.
+//
+// Built extensions depend on this layout, which `errbridge._process.trails` reads. It never
+// changes: another layout takes another variable and namespace, and workers go on offering this
+// one.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+
+#if defined(__unix__) || defined(__APPLE__)
+#define EB_DETAIL_HAS_TRAILS 1
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
+namespace errbridge::trail_v1 {
+
+enum class Tag : unsigned char { Begin = 1, Text, Name, Signed, Unsigned, Float };
+
+inline constexpr std::uint64_t kMagic = 0x316c696172746265;
+inline constexpr std::size_t kThreads = 511;
+inline constexpr std::size_t kMaxPart = 255;
+inline constexpr std::uint64_t kOneDropped = std::uint64_t{1} << 32;
+
+// One thread's open breadcrumbs, outermost first.
+struct Trail {
+  std::atomic<std::uint64_t>
+      top;                  // low half: bytes in use; high half: breadcrumbs that did not fit
+  std::uint64_t libraries;  // how many libraries point at this trail
+  unsigned char bytes[4080];
+};
+
+struct Trails {
+  std::uint64_t magic;
+  std::atomic<std::uint64_t> owners[kThreads];  // a thread's ID, or 0 where the trail is free
+  Trail trails[kThreads];
+};
+static_assert(sizeof(Trails) == 4096 * (kThreads + 1));
+
+#ifdef EB_DETAIL_HAS_TRAILS
+
+// These cache the look-up, and work whether each library has its own copy or all share one.
+inline std::atomic<bool> outside_worker{false};
+inline std::atomic<Trails*> mapped_trails{nullptr};
+inline thread_local Trail* claimed_trail = nullptr;
+inline thread_local bool claim_tried = false;
+
+// A forked child has its parent's thread ID, and must not write on its parent's trail.
+inline void unshare_trails() noexcept {
+  outside_worker.store(true, std::memory_order_relaxed);
+  if (Trails* trails = mapped_trails.load(std::memory_order_acquire)) {
+    mmap(trails, sizeof(Trails), PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANON, -1, 0);
+  }
+}
+
+inline Trails* map_trails() noexcept {
+  const char* setting = std::getenv("ERRBRIDGE_TRAILS_V1");
+  char* rest = nullptr;
+  if (!setting || std::strtol(setting, &rest, 10) != getpid() || *rest != ':') return nullptr;
+  const int file = static_cast<int>(std::strtol(rest + 1, nullptr, 10));
+  // The program may have closed the descriptor, and opened something else under its number.
+  std::uint64_t magic = 0;
+  if (pread(file, &magic, sizeof magic, 0) <= 0 || magic != kMagic) return nullptr;
+  void* memory = mmap(nullptr, sizeof(Trails), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  Trails* earlier = nullptr;
+  if (!mapped_trails.compare_exchange_strong(earlier, static_cast<Trails*>(memory))) {
+    munmap(memory, sizeof(Trails));
+    return earlier;
+  }
+  pthread_atfork(nullptr, nullptr, unshare_trails);
+  return static_cast<Trails*>(memory);
+}
+
+// This library's hold on the calling thread's trail, which it gives up when the thread ends.
+class Claim {
+ public:
+  explicit Claim(Trails& trails) noexcept {
+    // NOLINTNEXTLINE(google-readability-casting): pthread_t is an integer or a pointer
+    const auto self = (std::uintptr_t)pthread_self();
+    std::size_t index = 0;
+    while (index < kThreads && trails.owners[index].load() != self) ++index;
+    if (index == kThreads) {
+      for (index = 0; index < kThreads; ++index) {
+        std::uint64_t unowned = 0;
+        if (trails.owners[index].compare_exchange_strong(unowned, self)) break;
+      }
+    }
+    if (index == kThreads) return;
+    owner_ = &trails.owners[index];
+    claimed_trail = &trails.trails[index];
+    ++claimed_trail->libraries;
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  ~Claim() {
+    Trail* trail = claimed_trail;
+    claimed_trail = nullptr;
+    // exit() runs this with scopes still open, and those are what the parent needs to see.
+    if (trail && trail->top.load() == 0 && --trail->libraries == 0) owner_->store(0);
+  }
+
+ private:
+  std::atomic<std::uint64_t>* owner_ = nullptr;
+};
+
+[[gnu::cold]] inline Trail* claim_trail() noexcept {
+  if (claim_tried) return nullptr;
+  claim_tried = true;
+  Trails* trails = mapped_trails.load(std::memory_order_acquire);
+  if (!trails) trails = map_trails();
+  if (!trails) {
+    outside_worker.store(true, std::memory_order_relaxed);
+    return nullptr;
+  }
+  thread_local const Claim claim(*trails);
+  return claimed_trail;
+}
+
+// Null outside a worker, and on a thread that found every trail taken.
+inline Trail* this_thread_trail() noexcept {
+  if (outside_worker.load(std::memory_order_relaxed)) return nullptr;
+  Trail* trail = claimed_trail;
+  return trail ? trail : claim_trail();
+}
+
+#else
+
+inline Trail* this_thread_trail() noexcept { return nullptr; }
+
+#endif
+
+}  // namespace errbridge::trail_v1
