@@ -1,6 +1,14 @@
 cmake_minimum_required(VERSION 3.20...4.1)
-project(errbridge LANGUAGES CXX)
+project(errbridge LANGUAGES NONE)
 
+option(ERRBRIDGE_COMPILED "Build errbridge.tensor and errbridge.fusion" ON)
+
+include(cmake/Install.cmake)
+if(NOT ERRBRIDGE_COMPILED)
+  return()
+endif()
+
+enable_language(CXX)
 include(cmake/Project.cmake)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
