@@ -1,0 +1,207 @@
+// Turns exceptions into statuses, so that code which throws can move over one function at a time.
+#pragma once
+
+#include <errbridge/errbridge.h>
+
+#include <new>
+#include <stdexcept>
+
+#if defined(__GLIBCXX__)
+#include <cxxabi.h>
+#endif
+
+EB_NAMESPACE_BEGIN
+
+// Gives exceptions of type `E`, and of its subclasses, the kind `kind`. See `capture`.
+template <class E>
+auto map_exception(Kind kind) {
+  return [kind](const E& exception) { return error(kind, exception.what()); };
+}
+
+namespace detail {
+
+// The one error that needs no memory. Its record is never destroyed, and never changed, since the
+// reference that it starts with makes every status see it as shared.
+inline Status out_of_memory() noexcept {
+  static constexpr Entry entry{"errbridge.out_of_memory", Kind::OutOfMemory, "errbridge",
+                               "OutOfMemoryError", "could not allocate memory"};
+  struct Permanent {
+    Record record{entry};
+    TextNode headline{Role::Headline, {}};
+    Permanent() noexcept { record.child = &headline; }
+  };
+  alignas(Permanent) static unsigned char storage[sizeof(Permanent)];
+  static auto* const permanent = new (storage) Permanent();
+  return Access::adopt(retain(&permanent->record));
+}
+
+// A binding header overloads `foreign_status(ForeignHook, Rank<N>)` for its own exception, which
+// holds a Python one. Argument-dependent lookup finds it whichever header came first.
+struct ForeignHook {};
+template <int N>
+struct Rank {};
+template <int N>
+Status foreign_status(ForeignHook /*hook*/, Rank<N> /*rank*/, const std::exception& /*thrown*/) {
+  return {};
+}
+
+template <class Mapper, class R, class E>
+E* mapped_type(R (Mapper::*)(E&) const);
+template <class R, class E>
+E* mapped_type(R (*)(E&));
+template <class Mapper>
+auto mapped_type(const Mapper&) -> decltype(mapped_type(&Mapper::operator()));
+
+template <class Mapper>
+Status try_mapper(const std::exception_ptr& thrown, const Mapper& mapper, SourceLocation where) {
+  using E = std::remove_pointer_t<decltype(mapped_type(std::declval<std::decay_t<Mapper>>()))>;
+  try {
+    std::rethrow_exception(thrown);
+  } catch (E& exception) {
+    Status status = mapper(exception);
+    // The mapper's own line says nothing of where the fault was.
+    if (!status.ok() && Access::record(status)->frame_count == 1) {
+      Access::edit(status).frames[0] = where;
+    }
+    return status;
+  } catch (...) {
+    return {};
+  }
+}
+
+template <class Hook>
+Status standard_status(const std::exception_ptr& thrown, SourceLocation where) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Exception& exception) {
+    return exception.status();
+  } catch (const std::bad_alloc&) {
+    return error({Kind::OutOfMemory, where}, "could not allocate memory");
+  } catch (const std::exception& exception) {
+    Status status = foreign_status(Hook{}, Rank<0>{}, exception);
+    if (status.ok()) status = foreign_status(Hook{}, Rank<1>{}, exception);
+    if (!status.ok()) return status;
+    const bool is_bad_input = dynamic_cast<const std::invalid_argument*>(&exception) != nullptr ||
+                              dynamic_cast<const std::domain_error*>(&exception) != nullptr ||
+                              dynamic_cast<const std::out_of_range*>(&exception) != nullptr ||
+                              dynamic_cast<const std::length_error*>(&exception) != nullptr;
+    return error({is_bad_input ? Kind::Validation : Kind::Execution, where}, exception.what());
+  } catch (const char* text) {
+    return error({Kind::Execution, where}, text);
+  } catch (const std::string& text) {
+    return error({Kind::Execution, where}, text);
+  } catch (...) {
+    return error({Kind::Execution, where}, "C++ code threw an exception of an unknown type");
+  }
+}
+
+inline std::exception_ptr nested_in(const std::exception_ptr& thrown) noexcept {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::nested_exception& outer) {
+    return outer.nested_ptr();
+  } catch (...) {
+    return nullptr;
+  }
+}
+
+// `outer` with `inner` at the end of its causes, so that it loses none that it had.
+inline Status chained(const Status& outer, Status inner) {
+  std::vector<Status> links;
+  for (Status link = outer; !link.ok(); link = link.cause()) links.push_back(link);
+  for (; !links.empty(); links.pop_back()) inner = links.back().with_cause(std::move(inner));
+  return inner;
+}
+
+template <class Hook, class... Mappers>
+Status status_of(std::exception_ptr thrown, SourceLocation where,
+                 const Mappers&... mappers) noexcept {
+  try {
+    try {
+      std::vector<Status> links;
+      for (; thrown != nullptr; thrown = nested_in(thrown)) {
+        Status link;
+        ((link = link.ok() ? try_mapper(thrown, mappers, where) : link), ...);
+        links.push_back(link.ok() ? standard_status<Hook>(thrown, where) : link);
+      }
+      Status status;
+      for (; !links.empty(); links.pop_back()) status = chained(links.back(), std::move(status));
+      return status;
+    } catch (const std::bad_alloc&) {
+      return out_of_memory();
+    } catch (...) {
+      return error({Kind::Internal, where}, "an exception mapper threw")
+          .with_cause(standard_status<Hook>(std::current_exception(), where))
+          .with_reason(standard_status<Hook>(thrown, where));
+    }
+  } catch (...) {
+    return out_of_memory();
+  }
+}
+
+template <class T>
+using Captured = std::conditional_t<std::is_void_v<T>, Status,
+                                    std::conditional_t<is_fallible<T>, T, Result<T>>>;
+
+template <class Function, class... Mappers>
+Captured<std::decay_t<std::invoke_result_t<Function&>>> capture_at(SourceLocation where,
+                                                                   Function& function,
+                                                                   const Mappers&... mappers) {
+  try {
+    if constexpr (std::is_void_v<decltype(function())>) {
+      function();
+      return {};
+    } else {
+      return function();
+    }
+#if defined(__GLIBCXX__)
+  } catch (abi::__forced_unwind&) {
+    throw;  // The thread is being ended, and swallowing this would abort.
+#endif
+  } catch (...) {
+    return status_of<ForeignHook>(std::current_exception(), where, mappers...);
+  }
+}
+
+}  // namespace detail
+
+// Calls `function`, and returns what it returns or throws as a `Status` or a `Result`.
+//
+//   Exception                                            its own status
+//   std::bad_alloc                                       OutOfMemory
+//   invalid_argument, domain_error, out_of_range and
+//   length_error                                         Validation
+//   a Python exception thrown by pybind11 or nanobind    that same exception
+//   anything else                                        Execution
+//
+// A nested exception becomes the cause.
+template <class Function>
+auto capture(Function&& function, SourceLocation where = SourceLocation::current()) {
+  return detail::capture_at(where, function);
+}
+
+// A set of mappers, to be tried in order before the table above. Each is `map_exception<E>(kind)`,
+// or a function from `const E&` to a `Status`, where success means "not mine".
+//
+//   const auto ours = exception_map(map_exception<ParseError>(Kind::Validation));
+//   return capture([&] { return parse(text); }, ours);
+template <class... Mappers>
+auto exception_map(Mappers... mappers) {
+  return [=](SourceLocation where, auto& function) {
+    return detail::capture_at(where, function, mappers...);
+  };
+}
+
+// As above, with one mapper or an `exception_map` of several.
+template <class Function, class Map,
+          std::enable_if_t<!std::is_same_v<Map, SourceLocation>, int> = 0>
+auto capture(Function&& function, const Map& map,
+             SourceLocation where = SourceLocation::current()) {
+  if constexpr (std::is_invocable_v<const Map&, SourceLocation, Function&>) {
+    return map(where, function);
+  } else {
+    return detail::capture_at(where, function, map);
+  }
+}
+
+EB_NAMESPACE_END

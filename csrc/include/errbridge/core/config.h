@@ -1,0 +1,27 @@
+// The versioned namespace, and the few things that differ between compilers.
+#pragma once
+
+// The inline namespace changes whenever the layout of a status does, so that libraries built on
+// different headers fail to link instead of misreading each other's statuses.
+#define EB_NAMESPACE_BEGIN \
+  namespace errbridge {    \
+  inline namespace v1 {
+#define EB_NAMESPACE_END \
+  }                      \
+  }
+
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define EB_HAS_EXCEPTIONS 1
+#else
+#define EB_HAS_EXCEPTIONS 0
+#endif
+
+#if defined(__GNUC__)
+#define EB_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
+#define EB_NOINLINE [[gnu::noinline]]
+#define EB_VISIBLE [[gnu::visibility("default")]]
+#else
+#define EB_UNLIKELY(condition) static_cast<bool>(condition)
+#define EB_NOINLINE
+#define EB_VISIBLE
+#endif

@@ -1,0 +1,75 @@
+// A status in flight, for code that cannot return one.
+#pragma once
+
+#include <errbridge/core/status.h>
+
+#include <cstdio>
+#include <exception>
+
+EB_NAMESPACE_BEGIN
+namespace detail {
+
+// Where only a failure makes sense, a success is a bug, and must not pass for one.
+inline Status failure(Status status, SourceLocation where) {
+  if (EB_UNLIKELY(status.ok())) {
+    return error({Kind::Internal, where}, "a successful status was used as an error");
+  }
+  return status;
+}
+
+}  // namespace detail
+
+// Reaches Python exactly as its status would have, had it been returned. It is visible so that one
+// shared library can catch another's.
+class EB_VISIBLE Exception : public std::exception {
+ public:
+  explicit Exception(Status status, SourceLocation where = SourceLocation::current())
+      : status_(detail::failure(std::move(status), where)) {}
+  Exception(const Exception& other) noexcept : std::exception(other), status_(other.status_) {}
+  Exception& operator=(const Exception& other) noexcept {
+    status_ = other.status_;
+    delete text_.exchange(nullptr);
+    return *this;
+  }
+  ~Exception() override { delete text_.load(); }
+
+  const Status& status() const noexcept { return status_; }
+
+  // The plain report, built when first asked for. Threads may ask at once.
+  const char* what() const noexcept override {
+    const std::string* known = text_.load();
+    if (known != nullptr) return known->c_str();
+#if EB_HAS_EXCEPTIONS
+    try {
+#endif
+      const auto* built = new std::string(status_.to_string());
+      if (text_.compare_exchange_strong(known, built)) return built->c_str();
+      delete built;
+      return known->c_str();
+#if EB_HAS_EXCEPTIONS
+    } catch (const std::exception&) {
+      return detail::Access::record(status_)->entry->code;
+    }
+#endif
+  }
+
+ private:
+  Status status_;
+  mutable std::atomic<const std::string*> text_{nullptr};
+};
+
+namespace detail {
+
+// `Throws` gives each variant its own symbol, so files built with and without exceptions can link.
+template <bool Throws = EB_HAS_EXCEPTIONS>
+[[noreturn]] EB_NOINLINE void throw_status(const Status& status) {
+#if EB_HAS_EXCEPTIONS
+  throw Exception(status);
+#else
+  std::fprintf(stderr, "%s\n", Exception(status).what());
+  std::terminate();
+#endif
+}
+
+}  // namespace detail
+EB_NAMESPACE_END

@@ -1,0 +1,161 @@
+// Puts the user's names on the IDs in an error.
+#pragma once
+
+#include <errbridge/core/aliases.h>
+#include <errbridge/core/origin.h>
+#include <errbridge/core/result.h>
+#include <errbridge/core/transform.h>
+
+EB_NAMESPACE_BEGIN
+namespace detail {
+
+// A copyable `TensorId -> optional<TensorOrigin>`. <functional> would double our compile time.
+class Lookup {
+ public:
+  Lookup() noexcept = default;
+  template <class Function>
+  Lookup(std::in_place_t /*tag*/, Function function)
+      : held_(new Holder<Function>(std::move(function))) {}
+  Lookup(const Lookup& other) : held_(other.held_ != nullptr ? other.held_->copy() : nullptr) {}
+  Lookup(Lookup&& other) noexcept : held_(std::exchange(other.held_, nullptr)) {}
+  Lookup& operator=(Lookup other) noexcept {
+    std::swap(held_, other.held_);
+    return *this;
+  }
+  ~Lookup() { delete held_; }
+
+  std::optional<TensorOrigin> operator()(TensorId id) const {
+    return held_ != nullptr ? held_->call(id) : std::nullopt;
+  }
+
+ private:
+  struct Held {
+    virtual ~Held() = default;
+    virtual Held* copy() const = 0;
+    virtual std::optional<TensorOrigin> call(TensorId id) = 0;
+  };
+
+  template <class Function>
+  struct Holder final : Held {
+    Function function;
+    explicit Holder(Function from) : function(std::move(from)) {}
+    Held* copy() const override { return new Holder(function); }
+    std::optional<TensorOrigin> call(TensorId id) override { return origin(function(id)); }
+  };
+
+  template <class T>
+  static std::optional<TensorOrigin> origin(const std::optional<T>& answer) {
+    return answer.has_value() ? origin(*answer) : std::nullopt;
+  }
+  static std::optional<TensorOrigin> origin(TensorOrigin answer) { return answer; }
+  static std::optional<TensorOrigin> origin(std::string_view name) {
+    return TensorOrigin{std::string(name)};
+  }
+  static std::optional<TensorOrigin> origin(const char* name) {
+    return name != nullptr ? origin(std::string_view(name)) : std::nullopt;
+  }
+
+  Held* held_ = nullptr;
+};
+
+}  // namespace detail
+
+// The names of one program's tensors. Its const members may be called from several threads.
+class NameTable {
+ public:
+  NameTable() = default;
+
+  // A table that asks `lookup` about the IDs that it was not given, and only when it has an error
+  // to resolve. `lookup(id)` returns a name, a `TensorOrigin`, or a `std::optional` of either.
+  template <class Function, class = std::invoke_result_t<Function&, TensorId>>
+  explicit NameTable(Function lookup) : lookup_(std::in_place, std::move(lookup)) {}
+
+  void add(TensorId id, std::string name, SourceSpan span = {},
+           std::vector<std::string> axis_names = {}) {
+    add(id, TensorOrigin{std::move(name), {}, {}, {}, std::move(span), {}, std::move(axis_names)});
+  }
+  void add(TensorId id, TensorOrigin origin) { tensors_[id] = std::move(origin); }
+
+  // `id` is what `step` made of `sources`: "`bias` (cast to float32)".
+  void derive(TensorId id, std::string step, std::vector<TensorId> sources) {
+    add(id, TensorOrigin{{}, std::move(step), {}, std::move(sources)});
+  }
+  // Likewise for an axis: "axis 1 of `x` (split by 4)".
+  void derive_axis(AxisId id, std::string step, std::vector<AxisId> sources) {
+    axes_[id] = {std::move(step), std::move(sources)};
+  }
+
+  // Says that older text spells `id` as `spelling`. With "T1", the spellings `T1_g`, `T1_g_float`
+  // and `T1_g[ iS2{i3} ]` count too.
+  void alias(std::string spelling, TensorId id) {
+    aliases_.add(std::move(spelling), detail::to_value(id));
+  }
+  void alias(std::string spelling, AxisId id) {
+    aliases_.add(std::move(spelling), detail::to_value(id));
+  }
+
+  // These are templates so that a file which never calls them does not pay to compile them.
+
+  // Copies the names that this table knows into `status`, and leaves other IDs to an outer table.
+  // Free text, context and help have their aliases replaced as well.
+  template <class Table = NameTable>
+  Status resolve(const Status& status) const {
+    if (status.ok()) return {};
+    Resolver<Table> resolver(*this);
+    return detail::transform(status, resolver);
+  }
+  template <class T>
+  Result<T> resolve(Result<T> result) const {
+    if (result.ok()) return result;
+    return resolve(result.status());
+  }
+
+  // `text`, with each alias replaced by the user's name.
+  template <class Table = NameTable>
+  std::string rewrite(std::string_view text) const {
+    return resolve<Table>(error(Kind::Generic, text)).message();
+  }
+
+  // Calls `function`, and resolves the error that it returns or throws as an `Exception`. If it
+  // returns a `Status` or a `Result`, a thrown error is returned too; otherwise it is thrown on.
+  // For other exceptions, put `capture` inside.
+  template <class Function>
+  auto run(Function&& function) const {
+    constexpr bool is_fallible = detail::is_fallible<std::decay_t<decltype(function())>>;
+#if EB_HAS_EXCEPTIONS
+    try {
+#endif
+      if constexpr (is_fallible) {
+        return resolve(function());
+      } else {
+        return function();
+      }
+#if EB_HAS_EXCEPTIONS
+    } catch (const Exception& thrown) {
+      if constexpr (is_fallible) {
+        return std::decay_t<decltype(function())>(resolve(thrown.status()));
+      } else {
+        throw Exception(resolve(thrown.status()));
+      }
+    }
+#endif
+  }
+
+ private:
+  template <class Table>
+  class Resolver;
+
+  struct AxisOrigin {
+    std::string step;
+    std::vector<AxisId> sources;
+  };
+
+  std::map<TensorId, TensorOrigin> tensors_;
+  std::map<AxisId, AxisOrigin> axes_;
+  detail::Aliases aliases_;
+  detail::Lookup lookup_;
+};
+
+EB_NAMESPACE_END
+
+#include <errbridge/core/resolver.h>  // IWYU pragma: export

@@ -1,0 +1,141 @@
+// What a failed status points to.
+//
+// A `Record` heads a list of attachments, newest first. A node never changes once it is shared, so
+// copies of a status share one list, attaching takes constant time, and no cycle can form.
+#pragma once
+
+#include <errbridge/core/kind.h>
+#include <errbridge/core/value.h>
+
+#include <atomic>
+
+EB_NAMESPACE_BEGIN
+namespace detail {
+
+enum class Role : std::uint8_t {
+  Record,    // Record; its child is the headline
+  Headline,  // TextNode: the entry's fields, or the parts of free text
+  Context,   // TextNode
+  Help,      // TextNode
+  Label,     // LabelNode
+  Frame,     // FrameNode: a frame for which the record had no room
+  Cause,     // Node; its child is a Record
+  Reason,    // likewise
+  Related,   // likewise
+  Foreign,   // ForeignNode, always last in its list
+};
+
+struct Node {
+  std::atomic<std::uint32_t> references{1};
+  Role role;
+  Node* next = nullptr;   // Owned: see `release`.
+  Node* child = nullptr;  // Likewise.
+
+  explicit Node(Role of) noexcept : role(of) {}
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  virtual ~Node() = default;
+
+  bool shared() const noexcept { return references.load(std::memory_order_acquire) != 1; }
+};
+
+template <class N>
+N* retain(N* node) noexcept {
+  if (node != nullptr) node->references.fetch_add(1, std::memory_order_relaxed);
+  return node;
+}
+
+// Drops one reference. Dead nodes serve as the stack, so any depth is freed without recursion.
+EB_NOINLINE inline void release(Node* node) noexcept {
+  Node* waiting = nullptr;
+  for (;;) {
+    if (node != nullptr &&
+        (!node->shared() || node->references.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
+      waiting = std::exchange(node, std::exchange(node->next, waiting));
+    } else if (waiting != nullptr) {
+      node = waiting->child;
+      delete std::exchange(waiting, waiting->next);
+    } else {
+      return;
+    }
+  }
+}
+
+struct TextNode final : Node {
+  Values values;
+  TextNode(Role of, Values&& content) noexcept : Node(of), values(std::move(content)) {}
+};
+
+struct LabelNode final : Node {
+  Label label;
+  explicit LabelNode(Label content) noexcept : Node(Role::Label), label(std::move(content)) {}
+};
+
+struct FrameNode final : Node {
+  SourceLocation where;
+  explicit FrameNode(SourceLocation at) noexcept : Node(Role::Frame), where(at) {}
+};
+
+// Another language's exception, kept alive by a subclass. `language` is compared as text, since
+// each shared library has its own copy of every address.
+struct ForeignNode : Node {
+  std::string_view language;
+  void* object;
+  ForeignNode(std::string_view of, void* exception) noexcept
+      : Node(Role::Foreign), language(of), object(exception) {}
+};
+
+// The part of a record that a copy takes as it is.
+struct Summary {
+  const Entry* entry = nullptr;
+  std::size_t related = 0;  // Only this many `Related` nodes count, from the newest.
+  std::uint8_t frame_count = 0;
+  bool fatal = false;
+  bool interrupt = false;      // Ctrl-C or the like, which no other error may hide.
+  bool has_cause = false;
+  bool holds_foreign = false;  // Here or in any error attached.
+};
+
+struct Record final : Node, Summary {
+  static constexpr std::uint8_t kInlineFrames = 16;
+  SourceLocation frames[kInlineFrames];  // The first `frame_count` are set.
+
+  explicit Record(const Entry& of) noexcept : Node(Role::Record) {
+    entry = &of;
+    fatal = of.fatal;
+  }
+
+  // A record like this one, with no attachments and no headline yet.
+  Record* bare_copy() const {
+    auto* copy = new Record(*entry);
+    static_cast<Summary&>(*copy) = *this;
+    for (int i = 0; i < frame_count; ++i) copy->frames[i] = frames[i];
+    return copy;
+  }
+
+  void attach(Node* node) noexcept { node->next = std::exchange(next, node); }
+
+  const Values& values() const noexcept { return static_cast<const TextNode*>(child)->values; }
+
+  const Node* newest(Role of) const noexcept {
+    const Node* node = next;
+    while (node != nullptr && node->role != of) node = node->next;
+    return node;
+  }
+
+  // The attachments of one role, oldest first.
+  std::vector<const Node*> all(Role of) const {
+    const std::size_t limit = of == Role::Related ? related : ~std::size_t{0};
+    std::vector<const Node*> nodes;
+    for (const Node* node = next; node != nullptr && nodes.size() < limit; node = node->next) {
+      if (node->role == of) nodes.push_back(node);
+    }
+    for (std::size_t i = 0; i < nodes.size() / 2; ++i) {
+      std::swap(nodes[i], nodes[nodes.size() - 1 - i]);
+    }
+    return nodes;
+  }
+};
+
+}  // namespace detail
+EB_NAMESPACE_END

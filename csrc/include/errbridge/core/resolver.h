@@ -1,0 +1,83 @@
+// Replaces the IDs and aliases in an error's values. Part of names.h.
+#pragma once
+
+#include <errbridge/core/names.h>
+
+EB_NAMESPACE_BEGIN
+
+template <class Table>
+class NameTable::Resolver {
+ public:
+  explicit Resolver(const Table& table) : table_(table), tracer_(Find{table}) {}
+
+  void operator()(detail::Values& values, bool is_fields) const {
+    if (!is_fields && !table_.aliases_.empty()) values = with_aliases(values);
+    for (Value& value : values) resolve(value);
+  }
+
+ private:
+  using Value = detail::Value;
+
+  struct Find {
+    const Table& table;
+    std::optional<TensorOrigin> operator()(TensorId id) const {
+      const auto found = table.tensors_.find(id);
+      return found != table.tensors_.end() ? found->second : table.lookup_(id);
+    }
+  };
+
+  // An alias may be spread over several parts, as in `"T", 1`.
+  detail::Values with_aliases(const detail::Values& parts) const {
+    detail::Values out;
+    std::string text;
+    for (const Value& part : parts) {
+      if (part.type < Value::Type::Id) {
+        detail::append(text, part);
+      } else {
+        table_.aliases_.split(std::exchange(text, {}), out);
+        out.push_back(part);
+      }
+    }
+    table_.aliases_.split(text, out);
+    return out;
+  }
+
+  void resolve(Value& value) const {
+    if (value.type == Value::Type::Id) {
+      // A label that an inner table left stays, unless this one has its own.
+      std::vector<detail::Label> labels = std::move(value.labels);
+      value = tracer_.describe(TensorId{value.number});
+      if (value.labels.empty()) value.labels = std::move(labels);
+    } else if (value.type == Value::Type::Axis && value.items[0].type == Value::Type::Id) {
+      value = describe({TensorId{value.items[0].number}, value.number}, value.text);
+    } else {
+      for (Value& item : value.items) resolve(item);
+    }
+  }
+
+  Value describe(AxisId id, const std::string& name) const {
+    using Sources = std::optional<std::vector<AxisId>>;
+    detail::Steps steps;
+    std::vector<AxisId> bases = detail::roots<AxisId>({id}, [&](AxisId at) -> Sources {
+      const auto found = table_.axes_.find(at);
+      if (found == table_.axes_.end() || found->second.sources.empty()) return std::nullopt;
+      steps.add_earlier(found->second.step);
+      return found->second.sources;
+    });
+    if (bases.empty()) bases.push_back(id);  // Nothing but a cycle.
+    return steps.applied_to(detail::describe_some(bases, [&](AxisId at) {
+      Value axis(Value::Type::Axis, at.index);
+      axis.items.push_back(tracer_.describe(at.tensor));
+      const auto& origin = tracer_.origin(at.tensor);
+      const auto index = static_cast<std::size_t>(at.index);
+      if (origin && index < origin->axis_names.size()) axis.text = origin->axis_names[index];
+      if (at == id && !name.empty()) axis.text = name;
+      return axis;
+    }));
+  }
+
+  const Table& table_;
+  mutable detail::Tracer<Find> tracer_;
+};
+
+EB_NAMESPACE_END

@@ -1,0 +1,10 @@
+// Statuses, results, names and the macros. It needs no Python, no exceptions and no RTTI.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include <errbridge/core/error_list.h>
+#include <errbridge/core/macros.h>
+#include <errbridge/core/names.h>
+#include <errbridge/core/result.h>
+#include <errbridge/core/status.h>
+// IWYU pragma: end_exports
