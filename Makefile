@@ -30,6 +30,11 @@ test: build $(call needs,test)
 test-heavy: build $(call needs,test heavy)
 	$(BIN)/python -m pytest -n $(JOBS) -m heavy
 
+.PHONY: generate
+generate:
+	PYTHONPATH=python $(PYTHON) -S -m errbridge generate errors \
+	  --cpp-out csrc/include --python-out python
+
 clean:
 	rm -rf $(BUILD) $(VENV)
 

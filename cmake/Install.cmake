@@ -18,3 +18,9 @@ if(SKBUILD_PROJECT_VERSION)
     VERSION ${SKBUILD_PROJECT_VERSION} COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
   install(FILES "${version_file}" DESTINATION errbridge/cmake)
 endif()
+
+# For `errbridge explain`. An editable install reads the checkout's own files.
+if(NOT SKBUILD_STATE STREQUAL "editable")
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/errors/" DESTINATION errbridge/catalog/builtin
+    FILES_MATCHING PATTERN "*.toml")
+endif()

@@ -1,0 +1,133 @@
+"""Loads a catalog's folder, and checks what spans its files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from errbridge._kinds import KINDS
+from errbridge.catalog import _names, _snapshot, _tables
+from errbridge.catalog._faults import CatalogError, Fault, hint
+from errbridge.catalog._model import Catalog
+from errbridge.catalog._source import Place, Source, Table
+
+SETTINGS_FILE = "catalog.toml"
+
+
+def load(path: Path) -> Catalog:
+    """Returns a catalog that is fit to generate code from, or raises with every fault."""
+    catalog, faults = read(path)
+    if faults:
+        raise CatalogError.of(faults)
+    return catalog
+
+
+def read(path: Path) -> tuple[Catalog, list[Fault]]:
+    """Reads as much as it can of a folder, its catalog.toml, or an installed copy."""
+    faults: list[Fault] = []
+    if path.name.endswith(_snapshot.SUFFIX):
+        source = Source(path)
+        files = [(name, source, [table]) for name, table in _snapshot.read(path).items()]
+    else:
+        sources = [Source(file) for file in _files(path)]
+        files = [(source.path.stem, source, source.read(faults)) for source in sources]
+    # What an unreadable table defines is unknown, so nothing may be reported as missing.
+    complete = not faults
+
+    catalog = Catalog(Place(files[0][1]))
+    for index, (component, source, parts) in enumerate(files):
+        is_settings = index == 0
+        keys = {**_tables.SETTINGS, **_tables.SECTIONS} if is_settings else _tables.SECTIONS
+        for part in parts:
+            reader = _tables.Reader(part, keys, Place(source), faults)
+            if is_settings and (complete or "namespace" in part):
+                _tables.read_settings(reader, catalog)
+            _add_sections(catalog, component, reader, faults)
+        if not is_settings or any("errors" in part for part in parts):
+            _add_component(catalog, component, source, faults)
+    faults += _namespace_faults(catalog)
+    faults += _class_faults(catalog, complete)
+    return catalog, faults
+
+
+def _files(path: Path) -> list[Path]:
+    """The catalog's files, catalog.toml first."""
+    folder = path.parent if path.name == SETTINGS_FILE else path
+    try:
+        # Editors and macOS leave hidden companions, such as `._tiling.toml`.
+        names = [file.name for file in folder.iterdir() if not file.name.startswith(".")]
+    except OSError as error:
+        cause = f"could not be read as a catalog's folder: {error.strerror}"
+        raise CatalogError.of([Fault(str(folder), 0, "", cause)]) from None
+    if SETTINGS_FILE not in names:
+        cause = f"has no {SETTINGS_FILE}, which sets `namespace` and `python_module`"
+        raise CatalogError.of([Fault(str(folder), 0, "", cause)])
+    others = sorted(n for n in names if n.lower().endswith(".toml") and n != SETTINGS_FILE)
+    return [folder / name for name in (SETTINGS_FILE, *others)]
+
+
+def _add_component(catalog: Catalog, name: str, source: Source, faults: list[Fault]) -> None:
+    objection = _names.component(name)
+    for other in catalog.components:
+        if other.lower() == name.lower():
+            objection = f"differs from `{other}` in case alone, which some file systems ignore"
+    if objection:
+        faults.append(Fault(str(source.path), 0, "", f"the file's name {objection}"))
+    catalog.components.append(name)
+
+
+def _section(
+    section: str, reader: _tables.Reader, faults: list[Fault]
+) -> Iterator[tuple[str, Table, Place]]:
+    for name, table in reader[section].items():
+        place = Place(reader.place.source, (section, name))
+        if isinstance(table, dict):
+            yield name, table, place
+        else:
+            cause = f"this is {_tables.describe(table)}, expected a table: [{section}.NAME]"
+            faults.append(place.fault(cause))
+
+
+def _add_sections(
+    catalog: Catalog, component: str, reader: _tables.Reader, faults: list[Fault]
+) -> None:
+    for name, table, place in _section("classes", reader, faults):
+        first = catalog.classes.setdefault(name, _tables.read_class(name, table, place, faults))
+        if first.place.source is not place.source:
+            faults.append(place.fault(f"the class is already defined at {first.place}"))
+    for name, table, place in _section("errors", reader, faults):
+        entry = _tables.read_entry(name, component, table, place, faults)
+        earlier = catalog.entries.setdefault(name, entry)
+        if earlier.place.source is not place.source:
+            faults.append(place.fault(f"the code is already defined at {earlier.place}"))
+
+
+def _namespace_faults(catalog: Catalog) -> Iterator[Fault]:
+    """Keeps other catalogs from overwriting the package's own headers, module and codes."""
+    in_package = catalog.python_module.partition(".")[0] == "errbridge"
+    if catalog.namespace and catalog.python_module and catalog.is_builtin != in_package:
+        key = "namespace" if catalog.is_builtin else "python_module"
+        yield catalog.place.fault(f"`{key}` names `errbridge`, which has its own catalog", key)
+    for entry in catalog.entries.values():
+        if entry.free_text and not catalog.is_builtin:
+            cause = "`free_text` is only for the pages of errbridge's own kinds"
+            yield entry.place.fault(cause, "free_text")
+
+
+def _class_faults(catalog: Catalog, complete: bool) -> Iterator[Fault]:
+    known = {*KINDS, *catalog.classes, catalog.root_class}
+    if catalog.root_class in KINDS:
+        cause = f"the root class `{catalog.root_class}` has the name of a built-in class"
+        yield catalog.place.fault(cause, "root_class")
+    for name, _, _, place in catalog.classes.values():
+        if name in KINDS:
+            yield place.fault(f"`{name}` is a built-in class; use it as it is, or as a `base`")
+        elif name == catalog.root_class:
+            yield place.fault(f"`{name}` is already defined by `root_class`")
+        elif catalog.base((lineage := catalog.lineage(name))[-1]) == name:
+            circle = " -> ".join([*lineage, name])
+            yield place.fault(f"the class derives from itself: {circle}", "base")
+    uses = [(c.place, "base", c.base) for c in catalog.classes.values()]
+    uses += [(e.place, "class", e.class_name) for e in catalog.entries.values()]
+    for place, key, name in uses:
+        if complete and name and name not in known:
+            advice = hint(name, sorted(known), "define it under [classes], or use a built-in class")
+            yield place.fault(f"unknown class `{name}`{advice}", key)

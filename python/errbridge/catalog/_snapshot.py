@@ -1,0 +1,56 @@
+"""A whole catalog in one JSON file, which is installed beside its module for `explain`.
+
+It holds the tables of the TOML files, so the same loader checks both.
+"""
+
+import json
+from pathlib import Path
+
+from errbridge.catalog._faults import CatalogError, Fault
+from errbridge.catalog._model import Catalog, Entry
+from errbridge.catalog._source import Table
+
+SUFFIX = ".errbridge.json"
+_VERSION = 1
+
+
+def _entry_table(entry: Entry) -> Table:
+    table = entry._asdict()
+    del table["name"], table["component"], table["place"]
+    table["class"] = table.pop("class_name")
+    table["fields"] = {field.name: field.type for field in entry.fields}
+    return {key: value for key, value in table.items() if value}
+
+
+def dumps(catalog: Catalog) -> str:
+    settings: Table = {
+        "namespace": catalog.namespace,
+        "python_module": catalog.python_module,
+        "docs_url": catalog.docs_url,
+        "root_class": catalog.root_class,
+        "classes": {c.name: {"base": c.base, "doc": c.doc} for c in catalog.classes.values()},
+    }
+    files = {"catalog": settings}
+    for entry in catalog.entries.values():
+        errors = files.setdefault(entry.component, {}).setdefault("errors", {})
+        errors[entry.name] = _entry_table(entry)
+    return json.dumps({"version": _VERSION, "files": files}) + "\n"
+
+
+def read(path: Path) -> dict[str, Table]:
+    """Each component's tables, the settings first."""
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        cause = f"could not be read: {error.strerror}"
+    except (ValueError, RecursionError) as error:
+        cause = f"not valid JSON: {error}"
+    else:
+        match document:
+            case {"version": int(version)} if version > _VERSION:
+                cause = "was written by a newer errbridge; upgrade errbridge to read it"
+            case {"files": dict(files)} if files and all(type(t) is dict for t in files.values()):
+                return files
+            case _:
+                cause = "is not a catalog that `errbridge generate` wrote"
+    raise CatalogError.of([Fault(str(path), 0, "", cause)])

@@ -1,0 +1,146 @@
+"""Reads one TOML file, and finds the line of a key, which `tomllib` does not keep."""
+
+import codecs
+import functools
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from errbridge.catalog._faults import Fault
+
+Keys = tuple[str, ...]
+Table = dict[str, Any]
+
+_TOKEN = re.compile(
+    r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}'
+    r"|'''.*?'{3,5}"
+    r'|"(?:[^"\\\n]|\\.)*+"'
+    r"|'[^'\n]*'"
+    r"|#[^\n]*"
+    r"|[\w-]+"
+    r"|[][{}=\n]",
+    re.DOTALL,
+)
+_ENTRY_HEADER = re.compile(r"\[(errors|classes)\.")
+_POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+
+
+class _Statement(NamedTuple):
+    keys: Keys
+    line: int
+    is_header: bool
+
+
+def _statements(text: str) -> Iterator[_Statement]:
+    """Yields each table header and each assignment. It accepts any text, valid or not."""
+    table: Keys = ()
+    words: list[str] = []
+    line, depth = 1, 0
+    in_value = False
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token == "\n":
+            # A new entry ends a value whose bracket was never closed.
+            if depth <= 0 or _ENTRY_HEADER.match(text, match.end()):
+                words, in_value, depth = [], False, 0
+        elif in_value:
+            depth += (token in ("[", "{")) - (token in ("]", "}"))
+        elif token == "=":
+            in_value = True
+            yield _Statement((*table, *words), line, is_header=False)
+        elif token == "]" and words:
+            table, words = tuple(words), []
+            yield _Statement(table, line, is_header=True)
+        elif token[0] not in "#[]{}":
+            words.append(token.strip("\"'"))
+        line += token.count("\n")
+
+
+def _decode(data: bytes) -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+class Source:
+    """One file of a catalog."""
+
+    def __init__(self, path: Path, text: str = "") -> None:
+        self.path = path
+        self.text = text
+
+    @functools.cached_property
+    def _lines(self) -> dict[Keys, int]:
+        lines: dict[Keys, int] = {}
+        for statement in _statements(self.text):
+            for size in range(1, len(statement.keys) + 1):
+                lines.setdefault(statement.keys[:size], statement.line)
+        return lines
+
+    def line(self, keys: Keys) -> int:
+        """The line that sets `keys`, or else that of the nearest table around it."""
+        while keys and keys not in self._lines:
+            keys = keys[:-1]
+        return self._lines.get(keys, 1 if self.text else 0)
+
+    def read(self, faults: list[Fault]) -> list[Table]:
+        """Returns the file's content, in several parts if faulty tables had to be left out."""
+        try:
+            self.text = _decode(self.path.read_bytes())
+            return [tomllib.loads(self.text)]
+        except OSError as error:
+            faults.append(Fault(str(self.path), 0, "", f"could not be read: {error.strerror}"))
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            cause = f"byte 0x{error.object[error.start]:02x} is not UTF-8; save the file as UTF-8"
+            faults.append(Fault(str(self.path), line, "", cause))
+        except (ValueError, RecursionError) as error:
+            known = len(faults)
+            parts = list(self._read_each_table(faults))
+            if len(faults) == known:  # The tables are sound apart, and clash with each other.
+                faults.append(self._syntax_fault(error, 1, self.text))
+            return parts
+        return []
+
+    def _read_each_table(self, faults: list[Fault]) -> Iterator[Table]:
+        """`tomllib` stops at the first fault, so each entry is given to it separately."""
+        lines = self.text.split("\n")
+        starts = [1] + [s.line for s in self._headers if len(s.keys) <= 2]
+        for start, end in zip(starts, [*starts[1:], len(lines) + 1], strict=True):
+            part = "\n".join([*lines[start - 1 : end - 1], ""])
+            try:
+                yield tomllib.loads(part)
+            except (ValueError, RecursionError) as error:
+                faults.append(self._syntax_fault(error, start, part))
+
+    @functools.cached_property
+    def _headers(self) -> list[_Statement]:
+        return [statement for statement in _statements(self.text) if statement.is_header]
+
+    def _syntax_fault(self, error: Exception, first_line: int, text: str) -> Fault:
+        reason, line = str(error), first_line
+        if isinstance(error, RecursionError):
+            reason = "values are nested too deeply"
+        elif position := _POSITION.search(reason):
+            reason = reason[: position.start()]
+            line += int(position[1]) - 1 if position[1] else text.rstrip().count("\n")
+        table = next((s.keys for s in reversed(self._headers) if s.line <= line), ())
+        cause = f"not valid TOML: {reason[:1].lower()}{reason[1:]}"
+        return Fault(str(self.path), line, ".".join(table[:2]), cause)
+
+
+class Place(NamedTuple):
+    """A table of a file."""
+
+    source: Source
+    keys: Keys = ()
+
+    def fault(self, cause: str, *keys: str) -> Fault:
+        line = self.source.line((*self.keys, *keys))
+        return Fault(str(self.source.path), line, ".".join(self.keys), cause)
+
+    def __str__(self) -> str:
+        line = self.source.line(self.keys)
+        return f"{self.source.path}:{line}" if line else str(self.source.path)

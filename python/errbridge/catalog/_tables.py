@@ -1,0 +1,207 @@
+"""Turns one table of a catalog into the model, and notes every fault in it."""
+
+import functools
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from errbridge.catalog import _names, _template
+from errbridge.catalog._faults import Fault, hint, quoted
+from errbridge.catalog._model import FIELD_TYPES, NEEDS, Catalog, Entry, ErrorClass, Field
+from errbridge.catalog._source import Place, Table
+
+SECTIONS: dict[str, type] = {"classes": dict, "errors": dict}
+SETTINGS = dict.fromkeys(("namespace", "python_module", "docs_url", "root_class"), str)
+_CLASS_KEYS = {"base": str, "doc": str}
+_ENTRY_KEYS = {
+    "class": str,
+    "message": str,
+    "help": str,
+    "fields": dict,
+    "fatal": bool,
+    "free_text": bool,
+    "explanation": str,
+    "failing": str,
+    "fixed": str,
+    "needs": list,
+    "cpp": str,
+    "tested_by": str,
+    "varies": list,
+}
+_TOML_TYPES = {
+    str: "a string",
+    bool: "true or false",
+    int: "an integer",
+    float: "a number",
+    list: "an array",
+    dict: "a table",
+}
+_FIELD_TYPE = re.compile(r"(?:list\[(\w+)\]|(\w+))(\?)?")
+
+
+def describe(value: object) -> str:
+    return _TOML_TYPES.get(type(value), "a date or time")
+
+
+class Reader:
+    """Gives the values of a table. One that is missing or has the wrong type reads as empty."""
+
+    def __init__(
+        self, table: Table, keys: Mapping[str, type], place: Place, faults: list[Fault]
+    ) -> None:
+        self.table, self.place = table, place
+        self._keys, self._faults = keys, faults
+        for key, value in table.items():
+            if key not in keys:
+                advice = hint(key, keys, f"the keys here are {quoted(keys)}")
+                self.fault(f"unknown key `{key}`{advice}", key)
+            elif type(value) is not keys[key]:
+                self.fault(f"`{key}` is {describe(value)}, expected {_TOML_TYPES[keys[key]]}", key)
+
+    def fault(self, cause: str, *keys: str) -> None:
+        self._faults.append(self.place.fault(cause, *keys))
+
+    def __getitem__(self, key: str) -> Any:
+        value, expected = self.table.get(key), self._keys[key]
+        return value if type(value) is expected else expected()
+
+    def required(self, key: str) -> str:
+        value: str = self[key]
+        if key not in self.table:
+            self.fault(f"`{key}` is missing")
+        elif isinstance(self.table[key], str) and not value.strip():
+            self.fault(f"`{key}` is empty", key)
+            return ""
+        return value
+
+    def strings(self, key: str) -> tuple[str, ...]:
+        for item in self[key]:
+            if not isinstance(item, str):
+                self.fault(f"`{key}` holds {describe(item)}, expected strings", key)
+        return tuple(item for item in self[key] if isinstance(item, str))
+
+    def name(self, what: str, name: str, rule: Callable[[str], str | None], *keys: str) -> None:
+        if objection := rule(name):
+            self.fault(f"{what} `{name}` {objection}", *keys)
+
+    def template(self, key: str, names: Collection[str] | None) -> list[str]:
+        """Checks a template against `names`, if they are known, and returns those that it uses."""
+        text: str = self[key]
+        if "\0" in text:
+            self.fault(f"`{key}` holds a NUL character, which would end it in C++", key)
+        if brace := _template.stray_brace(text):
+            self.fault(f"`{key}` has an unmatched `{brace}`; write `{brace * 2}` for a brace", key)
+        used = _template.placeholders(text)
+        for name in used:
+            if names is not None and name not in names:
+                known = f"the fields are {quoted(names)}" if names else "there are no fields"
+                if not name.isidentifier():
+                    advice = "; a placeholder is a bare name, and `{{` and `}}` are braces"
+                else:
+                    advice = hint(name, names, known)
+                self.fault(f"`{key}` uses `{{{name}}}`, which is not a field{advice}", key)
+        return used
+
+
+def read_settings(reader: Reader, catalog: Catalog) -> None:
+    catalog.namespace = reader.required("namespace")
+    catalog.python_module = reader.required("python_module")
+    catalog.root_class = reader["root_class"]
+    catalog.docs_url = reader["docs_url"]
+    reader.template("docs_url", ("name", "code"))
+    for key, rule in (
+        ("namespace", _names.namespace),
+        ("python_module", _names.own_module),
+        ("root_class", _names.error_class),
+    ):
+        if reader[key].strip() or (key == "root_class" and reader[key]):
+            reader.name(f"the {key.replace('_', ' ')}", reader[key], rule, key)
+
+
+def read_class(name: str, table: Table, place: Place, faults: list[Fault]) -> ErrorClass:
+    reader = Reader(table, _CLASS_KEYS, place, faults)
+    reader.name("the name", name, _names.error_class)
+    return ErrorClass(name, reader.required("base"), reader["doc"].strip(), place)
+
+
+@functools.cache
+def _parse_type(text: str) -> tuple[str, bool, bool] | None:
+    match = _FIELD_TYPE.fullmatch(text.replace(" ", ""))
+    if match is None or (match[1] or match[2]) not in FIELD_TYPES:
+        return None
+    return match[1] or match[2], bool(match[1]), bool(match[3])
+
+
+def _read_fields(reader: Reader) -> tuple[Field, ...]:
+    fields: list[Field] = []
+    for name, text in reader["fields"].items():
+        reader.name("field", name, _names.field, "fields", name)
+        if not isinstance(text, str):
+            cause = f'field `{name}` is {describe(text)}, expected a type such as "int"'
+            reader.fault(cause, "fields", name)
+        elif (parsed := _parse_type(text)) is None:
+            advice = hint(
+                text,
+                [*FIELD_TYPES, *(f"list[{element}]" for element in FIELD_TYPES)],
+                f"the types are {quoted(FIELD_TYPES)} and `list[...]` of one of these",
+            )
+            reader.fault(f"field `{name}` has the unknown type `{text}`{advice}", "fields", name)
+        else:
+            field = Field(name, *parsed)
+            if fields and fields[-1].optional and not field.optional:
+                cause = f"field `{name}` is required, but follows the optional `{fields[-1].name}`"
+                reader.fault(cause, "fields", name)
+            fields.append(field)
+    return tuple(fields)
+
+
+def _read_needs(reader: Reader) -> tuple[str, ...]:
+    needs = reader.strings("needs")
+    for need in needs:
+        if _names.module(need):
+            reader.fault(f"`needs` holds `{need}`, expected {quoted(NEEDS)} or a module", "needs")
+    return needs
+
+
+def _read_varies(reader: Reader) -> tuple[str, ...]:
+    patterns = reader.strings("varies")
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError) as error:
+            reader.fault(f"`varies` holds `{pattern}`, a faulty pattern: {error}", "varies")
+    return patterns
+
+
+def read_entry(name: str, component: str, table: Table, place: Place, faults: list[Fault]) -> Entry:
+    reader = Reader(table, _ENTRY_KEYS, place, faults)
+    reader.name("the name", name, _names.error)
+    fields = _read_fields(reader)
+    declared = table.get("fields", {})
+    names = declared if isinstance(declared, dict) else None
+    in_message = reader.template("message", names)
+    reader.template("help", names)
+    for field in fields:
+        if field.optional and field.name in in_message:
+            cause = f"`message` uses the optional field `{field.name}`, which only `help` may do"
+            reader.fault(cause, "message")
+        if field.name == reader["class"]:
+            reader.fault(f"field `{field.name}` has the name of the class", "fields", field.name)
+    return Entry(
+        name=name,
+        component=component,
+        place=place,
+        class_name=reader.required("class"),
+        fields=fields,
+        message=reader.required("message"),
+        help=reader["help"],
+        fatal=reader["fatal"],
+        free_text=reader["free_text"],
+        explanation=reader["explanation"],
+        failing=reader["failing"],
+        fixed=reader["fixed"],
+        needs=_read_needs(reader),
+        cpp=reader["cpp"],
+        tested_by=reader["tested_by"],
+        varies=_read_varies(reader),
+    )
