@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from errbridge._text import escape
+from errbridge._text import count, escape
 
 
 class Fault(NamedTuple):
@@ -26,10 +26,6 @@ class CatalogError(Exception):
         """Lists every fault in the order of the files, in the form that editors can jump to."""
         lines = [str(f) for f in sorted(dict.fromkeys(faults), key=lambda f: (f.file, f.line))]
         return cls("\n".join([*lines, count(len(lines), "fault")]))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def quoted(names: Iterable[str]) -> str:

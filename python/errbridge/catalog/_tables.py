@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from errbridge.catalog import _names, _template
+from errbridge import _template
+from errbridge.catalog import _names
 from errbridge.catalog._faults import Fault, hint, quoted
 from errbridge.catalog._model import FIELD_TYPES, NEEDS, Catalog, Entry, ErrorClass, Field
 from errbridge.catalog._source import Place, Table

@@ -1,0 +1,140 @@
+"""The fields of an error made in Python. They print by the rules of errbridge/core/format.h."""
+
+import math
+import numbers
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from errbridge import _template
+from errbridge._record import Record
+
+
+class _Field(NamedTuple):
+    value: object
+    text: str
+    tensors: tuple[str, ...] = ()
+
+
+def build(
+    code: str, message: str, help: str, fields: Iterable[tuple[str, str, object]]
+) -> Record:
+    given: dict[str, _Field] = {}
+    for name, spelling, value in fields:
+        if value is None and spelling.endswith("?"):
+            continue
+        try:
+            given[name] = _convert(spelling.removesuffix("?"), value)
+        except (TypeError, KeyError):
+            raise TypeError(
+                f"field `{name}` of {code} is of type {spelling}, and was given {value!r}"
+            ) from None
+    record = Record(code, _template.fill(message, lambda name: given[name].text))
+    if given.keys() >= set(_template.placeholders(help)):
+        record.help = _template.fill(help, lambda name: given[name].text)
+    record.fields = {name: field.value for name, field in given.items()}
+    record.tensors = list(dict.fromkeys(t for field in given.values() for t in field.tensors))
+    return record
+
+
+def _convert(spelling: str, value: object) -> _Field:
+    if not spelling.startswith("list["):
+        return _CONVERTERS[spelling](value)
+    items = [_CONVERTERS[spelling[5:-1]](item) for item in _items(value)]
+    *others, last = [item.text for item in items] or ["none"]
+    text = f"{', '.join(others)} and {last}" if others else last
+    return _Field([i.value for i in items], text, tuple(t for i in items for t in i.tensors))
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, str | bytes | Mapping):
+        raise TypeError
+    return list(value)
+
+
+def _whole(value: Any) -> int:
+    if isinstance(value, bool):
+        raise TypeError
+    return operator.index(value)
+
+
+def _int(value: object) -> _Field:
+    return _Field(_whole(value), str(_whole(value)))
+
+
+def _float(value: object) -> _Field:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError
+    real = float(value)
+    text = repr(real).removesuffix(".0")
+    return _Field(real if math.isfinite(real) else text, text)  # JSON has no infinity.
+
+
+def _bool(value: object) -> _Field:
+    if not isinstance(value, bool):
+        raise TypeError
+    return _Field(value, str(value).lower())
+
+
+def _str(value: object) -> _Field:
+    if not isinstance(value, str):
+        raise TypeError
+    return _Field(str(value), str(value))
+
+
+def _bytes(value: object) -> _Field:
+    size = _whole(value)
+    text = f"{size} byte" if size == 1 else f"{size} bytes"
+    if size >= 1 << 20:
+        power = min((size.bit_length() - 1) // 10, 6)
+        tenths = size * 10 >> 10 * power
+        text += f" ({tenths // 10}.{tenths % 10} {'MGTPE'[power - 2]}iB)"
+    return _Field(size, text)
+
+
+def _quoted(name: str) -> str:
+    """A name that holds a backtick is a description, and has its own."""
+    name = name.replace("\n", "\\n")
+    return name if "`" in name else f"`{name}`"
+
+
+def _tensor(value: object) -> _Field:
+    if not (name := _str(value).text):
+        return _str("an unnamed tensor")
+    return _Field(name, _quoted(name), () if "`" in name else (name,))
+
+
+def _axis(value: object) -> _Field:
+    if isinstance(value, Mapping):
+        value = (value["tensor"], value["index"], value.get("name"))
+    parts = _items(value)
+    if len(parts) not in (2, 3):
+        raise TypeError
+    tensor, index = _tensor(parts[0]), _whole(parts[1])
+    name = _str(parts[2]).text if parts[2:] and parts[2] else None
+    text = f"axis {index}{f' ({_quoted(name)})' if name else ''} of {tensor.text}"
+    return _Field({"tensor": tensor.value, "index": index, "name": name}, text, tensor.tensors)
+
+
+def _shape(value: object) -> _Field:
+    extents = [item if isinstance(item, str) else _whole(item) for item in _items(value)]
+    return _Field(extents, f"({', '.join(map(str, extents))}{',' * (len(extents) == 1)})")
+
+
+def _version(value: object) -> _Field:
+    return _str(value if isinstance(value, str) else ".".join(_int(n).text for n in _items(value)))
+
+
+_CONVERTERS: dict[str, Callable[[object], _Field]] = {
+    "int": _int,
+    "float": _float,
+    "bool": _bool,
+    "str": _str,
+    "bytes": _bytes,
+    "tensor": _tensor,
+    "axis": _axis,
+    "dtype": _str,
+    "shape": _shape,
+    "device": _str,
+    "version": _version,
+}

@@ -1,0 +1,83 @@
+"""A pickled error is its `to_dict()` form, with whatever else can be pickled beside it.
+
+Each extra is pickled apart, so that one which fails, in either process, cannot lose the error.
+"""
+
+import contextlib
+import importlib
+import pickle
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from errbridge import _from_dict, _to_dict
+from errbridge._error import Error, given_args
+from errbridge._record import CauseText, safe_str
+
+_OWN_ATTRIBUTES = ("_state", "__notes__")
+
+
+class _Nesting(threading.local):
+    depth = 0
+
+
+_nesting = _Nesting()
+
+
+def _dumps(value: object) -> bytes | None:
+    # An attribute may lead back to its own error.
+    if _nesting.depth > 2:
+        return None
+    _nesting.depth += 1
+    try:
+        return pickle.dumps(value, protocol=5)
+    except Exception:
+        return None
+    finally:
+        _nesting.depth -= 1
+
+
+def _loads(pickled: bytes | None, otherwise: object) -> Any:
+    with contextlib.suppress(Exception):
+        if pickled is not None:
+            return pickle.loads(pickled)
+    return otherwise
+
+
+class Writer(_to_dict.Writer):
+    def foreign(self, exception: BaseException) -> dict[str, Any]:
+        pickled = None if isinstance(exception, CauseText) else _dumps(exception)
+        return {**super().foreign(exception), "pickled": pickled}
+
+    def error(self, error: Error, depth: int) -> dict[str, Any]:
+        data = super().error(error, depth)
+        classes = [cls for cls in type(error).__mro__ if issubclass(cls, Error)]
+        data["modules"] = list(dict.fromkeys(cls.__module__ for cls in classes))
+        data["attributes"] = {
+            name: (_dumps(value), safe_str(value))
+            for name, value in vars(error).items()
+            if name not in _OWN_ATTRIBUTES
+        }
+        if args := given_args(error):
+            data["args"] = _dumps(args)
+        return data
+
+
+class Reader(_from_dict.Reader):
+    def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Error]:
+        if ancestry[0] not in self._classes:
+            for module in data["modules"]:
+                with contextlib.suppress(Exception):
+                    importlib.import_module(module)
+            self._classes = _from_dict.defined_classes()
+        return super().class_of(ancestry, data)
+
+    def finish(self, error: Error, data: Mapping[str, Any]) -> None:
+        for name, (pickled, text) in data["attributes"].items():
+            vars(error)[name] = _loads(pickled, text)
+        if "args" in data:
+            error.args = _loads(data["args"], error.args)
+
+    def foreign(self, text: CauseText, data: Mapping[str, Any]) -> BaseException:
+        exception = _loads(data["pickled"], text)
+        return exception if isinstance(exception, BaseException) else text

@@ -1,0 +1,33 @@
+"""Makes foreign text safe to print, and measures it as a terminal does."""
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
+# Line separators, and the marks that reverse the order in which a line is drawn.
+_REORDERING = [*range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {
+    code: ascii(chr(code))[1:-1] for code in _CONTROLS + _REORDERING if chr(code) not in "\n\t"
+}
+
+
+def escape(text: str) -> str:
+    """Spells out whatever a terminal would act on or could not encode, bar new lines and tabs."""
+    if text.isprintable():
+        return text
+    return text.translate(_ESCAPES).encode(errors="backslashreplace").decode()
+
+
+def one_line(text: str) -> str:
+    return escape(text).replace("\n", "\\n")
+
+
+def width(text: str) -> int:
+    """The number of cells that `text` fills."""
+    if text.isascii():
+        return len(text)
+    from unicodedata import category, east_asian_width
+
+    visible = (c for c in text if category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in visible)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

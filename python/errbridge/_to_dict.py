@@ -1,0 +1,110 @@
+"""An error as JSON values."""
+
+import math
+from typing import Any
+
+from errbridge._error import Error, given_args
+from errbridge._record import MAX_DEPTH, CauseText, as_text, safe_str
+
+VERSION = 1
+
+# One error may be attached many times over, which would otherwise take exponential time.
+_MAX_WRITTEN = 200_000
+
+
+def qualified(cls: type) -> str:
+    # multiprocessing runs the main script again, under another name.
+    module = "__main__" if cls.__module__ == "__mp_main__" else cls.__module__
+    return f"{module}.{cls.__qualname__}"
+
+
+def _cause_of(exception: BaseException) -> BaseException | None:
+    reported = exception._record.cause if isinstance(exception, Error) else None
+    return exception.__cause__ if reported is None else reported
+
+
+def _json(value: object, depth: int = 0) -> Any:
+    """`fields` is an ordinary dictionary, so anything may have been put in it."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return repr(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple) and depth < 8:
+        return [_json(item, depth + 1) for item in value]
+    if isinstance(value, dict) and depth < 8:
+        return {safe_str(key): _json(item, depth + 1) for key, item in value.items()}
+    return safe_str(value)
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._room = _MAX_WRITTEN
+        self._open: set[int] = set()  # The exceptions around the one being written.
+
+    def write(self, error: Error) -> dict[str, Any]:
+        return self._exception(error, 0)
+
+    def _exception(self, exception: BaseException, depth: int) -> dict[str, Any]:
+        """The exception with its chain of causes, which is walked without recursion."""
+        chain: dict[int, BaseException] = {}
+        link: BaseException | None = exception
+        while link is not None and id(link) not in chain and id(link) not in self._open:
+            chain[id(link)] = link
+            link = _cause_of(link)
+        links = list(chain.values())
+        room = max(MAX_DEPTH + 1 - depth, 2) if self._room > 0 else 2
+        kept = links if len(links) <= room else [*links[: room - 1], links[-1]]
+        self._open |= chain.keys()
+        written = [self._link(link, depth + index) for index, link in enumerate(kept)]
+        self._open -= chain.keys()
+        for outer, inner in zip(written, written[1:], strict=False):
+            outer["cause"] = inner
+        if len(kept) < len(links):
+            holder = next(data for data in reversed(written[:-1]) if "omitted" in data)
+            holder["omitted"] += len(links) - len(kept)
+        return written[0]
+
+    def _link(self, exception: BaseException, depth: int) -> dict[str, Any]:
+        self._room -= 1
+        if isinstance(exception, Error):
+            return self.error(exception, depth)
+        return self.foreign(exception)
+
+    def foreign(self, exception: BaseException) -> dict[str, Any]:
+        text: CauseText = as_text(exception)
+        return {"class": text.class_name, "message": text.message, "cause": None}
+
+    def error(self, error: Error, depth: int) -> dict[str, Any]:
+        record = error._record
+        classes = [qualified(cls) for cls in type(error).__mro__ if issubclass(cls, Error)]
+        ancestry = list(record.ancestry or classes)
+        notes = getattr(error, "__notes__", [])
+        data: dict[str, Any] = {
+            "version": VERSION,
+            "class": ancestry[0],
+            "ancestry": ancestry,
+            "code": record.code,
+            "message": error.message,
+            "help": error.help,
+            "fields": _json(record.fields),
+            "tensors": [safe_str(name) for name in record.tensors],
+            "labels": [dict(vars(label)) for label in record.labels],
+            "context": [safe_str(line) for line in record.context],
+            "native_frames": [dict(vars(frame)) for frame in record.native_frames],
+            "related": [],
+            "reasons": [],
+            "fatal": record.fatal,
+            "docs_url": record.docs_url,
+            "notes": [safe_str(note) for note in notes] if isinstance(notes, list) else [],
+            "text": BaseException.__str__(error) if given_args(error) else None,
+            "cause": None,
+            "cause_in_report": record.cause is not None,
+            "omitted": record.omitted,
+        }
+        for name, errors in (("reasons", record.reasons), ("related", record.related)):
+            for other in errors:
+                if depth < MAX_DEPTH and self._room > 0 and id(other) not in self._open:
+                    data[name].append(self._exception(other, depth + 1))
+                else:
+                    data["omitted"] += 1
+        return data
