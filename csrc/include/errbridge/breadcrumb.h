@@ -17,7 +17,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "core/trail.h"
+#include <errbridge/core/trail.h>
 
 #define EB_BREADCRUMB(...) EB_DETAIL_BREADCRUMB_AT(__COUNTER__, __VA_ARGS__)
 

@@ -41,7 +41,7 @@ struct ForeignHook {};
 template <int N>
 struct Rank {};
 template <int N>
-Status foreign_status(ForeignHook /*hook*/, Rank<N> /*rank*/, const std::exception& /*thrown*/) {
+Status foreign_status(ForeignHook /*hook*/, Rank<N> /*rank*/, const std::exception& /*thrown*/, SourceLocation /*where*/) {
   return {};
 }
 
@@ -78,8 +78,8 @@ Status standard_status(const std::exception_ptr& thrown, SourceLocation where) {
   } catch (const std::bad_alloc&) {
     return error({Kind::OutOfMemory, where}, "could not allocate memory");
   } catch (const std::exception& exception) {
-    Status status = foreign_status(Hook{}, Rank<0>{}, exception);
-    if (status.ok()) status = foreign_status(Hook{}, Rank<1>{}, exception);
+    Status status = foreign_status(Hook{}, Rank<0>{}, exception, where);
+    if (status.ok()) status = foreign_status(Hook{}, Rank<1>{}, exception, where);
     if (!status.ok()) return status;
     const bool is_bad_input = dynamic_cast<const std::invalid_argument*>(&exception) != nullptr ||
                               dynamic_cast<const std::domain_error*>(&exception) != nullptr ||

@@ -1,0 +1,37 @@
+// The bridge for pybind11. With this header, plain `def` raises a returned or thrown status as its
+// typed exception, and `eb::def` does so with no C++ throw.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+// IWYU pragma: begin_exports
+#include <errbridge/python/pybind11_casters.h>
+#include <errbridge/python/pybind11_def.h>
+// IWYU pragma: end_exports
+
+EB_NAMESPACE_BEGIN
+
+// Calls Python, and returns its result as a `T`, or its exception as a status. `call<void>` returns
+// a `Status`. The caller holds the GIL.
+template <class T = pybind11::object, class... Args>
+detail::Captured<T> call(python::detail::Callee<pybind11::handle> callee, Args&&... args) {
+  pybind11::object result;
+  try {
+    result = callee.function(std::forward<Args>(args)...);
+    if constexpr (std::is_void_v<T>) {
+      return {};
+    } else {
+      if constexpr (std::is_base_of_v<pybind11::object, T>) {
+        if (!pybind11::isinstance<T>(result)) throw pybind11::cast_error();
+      }
+      return result.template cast<T>();
+    }
+  } catch (const pybind11::error_already_set& thrown) {
+    return detail::foreign_status(detail::ForeignHook{}, detail::Rank<0>{}, thrown, callee.where);
+  } catch (const pybind11::cast_error&) {
+    if (!result) throw;
+    return python::detail::wrong_result(result.ptr(), callee.where);
+  }
+}
+
+EB_NAMESPACE_END

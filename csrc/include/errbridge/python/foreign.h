@@ -1,0 +1,71 @@
+// A Python exception inside a status.
+#pragma once
+
+#include <errbridge/core/status.h>
+#include <errbridge/python/object.h>
+
+EB_PYTHON_BEGIN
+namespace detail {
+
+inline constexpr std::string_view kLanguage = "python";
+
+// A reference that a thread without the GIL could not drop. Waiting for the GIL would deadlock if
+// its holder is joining that thread, so the reference waits on this list instead.
+struct Dropped {
+  PyObject* object;
+  Dropped* next;
+};
+inline std::atomic<Dropped*> dropped{nullptr};
+
+EB_NOINLINE inline int free_dropped(void* /*unused*/ = nullptr) noexcept {
+  for (Dropped* item = dropped.exchange(nullptr); item != nullptr;) {
+    Py_DECREF(item->object);
+    delete std::exchange(item, item->next);
+  }
+  return 0;
+}
+
+// The interpreter may be slow to run a pending call, so returning to Python does it too.
+inline void collect_dropped() noexcept {
+  if (EB_UNLIKELY(dropped.load(std::memory_order_relaxed) != nullptr)) free_dropped();
+}
+
+class PythonNode final : public ForeignNode {
+ public:
+  // The place on the list is allocated now, since the destructor cannot fail.
+  explicit PythonNode(PyObject* exception)
+      : ForeignNode(kLanguage, exception), place_(new Dropped{exception, nullptr}) {
+    Py_INCREF(exception);
+  }
+  PythonNode(const PythonNode&) = delete;
+  PythonNode& operator=(const PythonNode&) = delete;
+
+  ~PythonNode() override {
+    const bool alive = Py_IsInitialized() != 0;  // Otherwise the object went with its interpreter.
+    if (!alive || holds_gil()) {
+      if (alive) Py_DECREF(place_->object);
+      delete place_;
+      return;
+    }
+    Dropped* head = dropped.load();
+    do {
+      place_->next = head;
+    } while (!dropped.compare_exchange_weak(head, place_));
+    if (head == nullptr) Py_AddPendingCall(free_dropped, nullptr);
+  }
+
+ private:
+  Dropped* place_;
+};
+
+// The exception that the status itself carries, borrowed, or null.
+inline PyObject* foreign_of(const Status& failure) noexcept {
+  const Record& record = *Access::record(failure);
+  if (!record.holds_foreign) return nullptr;
+  const auto* node = static_cast<const ForeignNode*>(record.newest(Role::Foreign));
+  return node != nullptr && node->language == kLanguage ? static_cast<PyObject*>(node->object)
+                                                        : nullptr;
+}
+
+}  // namespace detail
+EB_PYTHON_END

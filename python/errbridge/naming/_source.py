@@ -1,0 +1,125 @@
+"""Quotes the line of a call, once it has checked that the file still says what was compiled."""
+
+import ast
+import dis
+import linecache
+import unicodedata
+import warnings
+from types import CodeType
+from typing import NamedTuple
+
+from errbridge.naming._bytecode import listing
+
+_NAMED = {*dis.hasname, *dis.haslocal, *dis.hasfree}
+_CONSTANT = {*dis.hasconst, dis.opmap.get("LOAD_SMALL_INT")}
+_LITERALS = (int, float, complex, str, bytes, bool, type(None))
+_LONGEST_CALL = 2000
+
+
+class Quote(NamedTuple):
+    line: int
+    column: int = 0
+    end_column: int = 0
+    text: str = ""
+
+
+class _Span(NamedTuple):
+    start: tuple[int, int]  # The line, and the byte within it.
+    end: tuple[int, int]
+
+    def text(self, lines: list[str]) -> str:
+        """Raises `ValueError` or `IndexError` if the file has no such span."""
+        encoded = [lines[n - 1].encode() for n in range(self.start[0], self.end[0] + 1)]
+        if self.end[1] > len(encoded[-1]):
+            raise IndexError
+        encoded[-1] = encoded[-1][: self.end[1]]
+        return b"".join(encoded)[self.start[1] :].decode()
+
+
+def _span(instruction: dis.Instruction) -> _Span | None:
+    match instruction.positions:
+        case (int(line), int(end_line), int(column), int(end_column)):
+            return _Span((line, column), (end_line, end_column))
+    return None
+
+
+def quote(code: CodeType, offset: int) -> Quote:
+    found = listing(code)
+    index = found.index(offset)
+    call = found.instructions[index]
+    span = _span(call)
+    if span is None:  # Python runs with `-X no_debug_ranges`.
+        return Quote((call.positions and call.positions.lineno) or code.co_firstlineno)
+    start = index
+    while index - start < _LONGEST_CALL and start and _within(found.instructions[start - 1], span):
+        start -= 1
+    instructions = found.instructions[start : index + 1]
+    instructions += [i for i in found.instructions[index + 1 : index + 3] if "STORE" in i.opname]
+    # The cached text may be older than the file, or newer than the code. Either may be right.
+    for _ in range(2):
+        lines = linecache.getlines(code.co_filename)
+        if _matches(lines, span, instructions):
+            return _quoted(lines[span.start[0] - 1].rstrip("\r\n"), span)
+        linecache.checkcache(code.co_filename)
+    return Quote(span.start[0])
+
+
+def _within(instruction: dis.Instruction, span: _Span) -> bool:
+    own = _span(instruction)
+    return own is None or (span.start <= own.start and own.end <= span.end)
+
+
+def _quoted(text: str, span: _Span) -> Quote:
+    def column(byte: int) -> int:
+        return len(text.encode()[:byte].decode()) + 1
+
+    end = column(span.end[1]) if span.end[0] == span.start[0] else len(text.rstrip()) + 1
+    return Quote(span.start[0], column(span.start[1]), end, text)
+
+
+def _matches(lines: list[str], span: _Span, instructions: list[dis.Instruction]) -> bool:
+    """Whether each name and literal of the call stands where the compiler saw it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _parses(span.text(lines), instructions) and all(
+                _agrees(instruction, lines, span) for instruction in instructions
+            )
+    except (ValueError, IndexError, RecursionError):
+        return False
+
+
+def _parses(text: str, instructions: list[dis.Instruction]) -> bool:
+    operators = [i.argrepr for i in instructions if i.opname == "BINARY_OP" and i.argrepr != "[]"]
+    # A call in a chain starts at its method's name, and `a += b` is a statement.
+    for source in (f"({text})", text):
+        try:
+            ast.parse(source)
+            return all(operator in text for operator in operators)
+        except SyntaxError:
+            continue
+    return False
+
+
+def _agrees(instruction: dis.Instruction, lines: list[str], call: _Span) -> bool:
+    span = _span(instruction)
+    if span is None or span == call:
+        return True
+    if instruction.opcode in _NAMED:
+        name = instruction.argval
+        name = name[0] if isinstance(name, tuple) else name
+        text = unicodedata.normalize("NFKC", span.text(lines))
+        word = text.rpartition(".")[2].strip()
+        # The compiler adds its own names, and a class's name to one that starts with `__`.
+        is_written = name.isidentifier() and (word.isidentifier() or "ATTR" in instruction.opname)
+        if "FAST" in instruction.opname and not word.isidentifier():
+            return text[:1] in "[{(" or not name.isidentifier()  # An inlined comprehension.
+        return not is_written or word == name or (word.startswith("__") and name.endswith(word))
+    if instruction.opcode in _CONSTANT and isinstance(instruction.argval, (*_LITERALS, tuple)):
+        try:
+            written = ast.literal_eval(span.text(lines))
+        except (SyntaxError, ValueError, TypeError):
+            return True  # The compiler folded an expression, or made the constant itself.
+        folded = tuple(written) if isinstance(written, list) else written
+        return not isinstance(folded, type(instruction.argval)) or folded == instruction.argval
+    return True
