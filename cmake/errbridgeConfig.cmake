@@ -34,6 +34,73 @@ function(_errbridge_import_headers)
   endif()
 endfunction()
 
+# errbridge_add_catalog(<target> <folder> [DESTINATION <folder>])
+#
+# Links <target> to the headers, lets it include <NAMESPACE/errors.h>, and installs the catalog's
+# Python module. DESTINATION receives the module; by default it is the module's own package under
+# the install prefix. Editing the catalog makes the next build generate again, and only the headers
+# that changed are rewritten. The target's ERRBRIDGE_PYTHON_DIR property is the import path of the
+# module in the build tree.
+function(errbridge_add_catalog target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "DESTINATION" "")
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "errbridge_add_catalog: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR "errbridge_add_catalog: `${target}` is not a target; add it first")
+  endif()
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  string(SHA1 key "${folder}")
+  string(SUBSTRING "${key}" 0 8 key)
+  set(out "${CMAKE_BINARY_DIR}/errbridge/${key}")
+
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.toml")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  _errbridge_generate("${folder}" "${out}" outputs)
+
+  _errbridge_import_headers()
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${out}/include>")
+  else()
+    target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${out}/include>")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES errbridge::headers)
+  endif()
+  # As properties, which suit a project that uses either signature of target_link_libraries.
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES errbridge::headers)
+  set_property(TARGET ${target} PROPERTY ERRBRIDGE_PYTHON_DIR "${out}/python")
+
+  list(FILTER outputs INCLUDE REGEX "\\.(py|json)$")
+  if(NOT DEFINED arg_DESTINATION)
+    list(GET outputs 0 module)
+    cmake_path(RELATIVE_PATH module BASE_DIRECTORY "${out}/python")
+    cmake_path(GET module PARENT_PATH arg_DESTINATION)
+  endif()
+  install(FILES ${outputs} DESTINATION "./${arg_DESTINATION}")
+endfunction()
+
+# Runs the generator that belongs to these very headers, whatever else the interpreter could import.
+function(_errbridge_generate folder out outputs)
+  set(found ${Python_EXECUTABLE} ${Python3_EXECUTABLE} ${PYTHON_EXECUTABLE})
+  if(NOT found)
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+    set(found "${Python_EXECUTABLE}")
+  endif()
+  list(GET found 0 python)
+  _errbridge_locate(include_dir import_root)
+  execute_process(
+    COMMAND "${python}" -I -S -B -X utf8 -c
+      "import sys; sys.path.append(sys.argv.pop(1)); import errbridge.__main__ as m; sys.exit(m.main())"
+      "${import_root}" generate "${folder}" --print-outputs
+      --cpp-out "${out}/include" --python-out "${out}/python"
+    RESULT_VARIABLE status OUTPUT_VARIABLE printed OUTPUT_STRIP_TRAILING_WHITESPACE ENCODING UTF8)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "errbridge could not generate code from ${folder}: see the faults above")
+  endif()
+  string(REGEX REPLACE "\r?\n" ";" printed "${printed}")
+  set(${outputs} "${printed}" PARENT_SCOPE)
+endfunction()
+
 _errbridge_import_headers()
 
 cmake_policy(POP)

@@ -17,6 +17,15 @@ find_package(pybind11 2.13 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 link_libraries(errbridge::headers Threads::Threads)
 
+include(../cmake/errbridgeConfig.cmake)
+
+# Gives a target a catalog, and puts the catalog's module where the tests import from.
+function(add_test_catalog target folder)
+  errbridge_add_catalog(${target} "${folder}")
+  get_target_property(generated ${target} ERRBRIDGE_PYTHON_DIR)
+  file(COPY "${generated}/" DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+endfunction()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_ext.cpp *_main.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)

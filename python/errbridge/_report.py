@@ -93,7 +93,7 @@ class _Writer:
         if left := len(error.reasons) - len(shown):
             yield self._tagged("reason", f"... {count(left, 'more reason')} left out")
         if omitted := error._record.omitted:
-            yield self._tagged("note", f"{count(omitted, 'attached error')} nested too deep to keep")
+            yield self._tagged("note", f"{count(omitted, 'attached error')} left out")
         if error.fatal and not depth:
             yield self._tagged("note", "this process cannot recover, and has to be restarted")
         if error.help:

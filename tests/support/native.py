@@ -4,6 +4,7 @@ import fcntl
 import functools
 import importlib
 import os
+import shlex
 import subprocess
 import sys
 import sysconfig
@@ -42,6 +43,7 @@ def build(target):
                 *("-S", ROOT / "tests", "-B", BUILD, "-G", "Ninja"),
                 f"-DPython_EXECUTABLE={sys.executable}",
                 f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
+                *shlex.split(os.environ.get("ERRBRIDGE_TEST_CMAKE_ARGS", "")),
             )
         _cmake("--build", BUILD, "--target", target)
     return OUT
