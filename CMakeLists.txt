@@ -13,3 +13,12 @@ include(cmake/Project.cmake)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.13 CONFIG REQUIRED)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+pybind11_add_module(_core ${binding_sources})
+target_link_libraries(_core PRIVATE errbridge::headers)
+target_precompile_headers(_core PRIVATE csrc/bindings/module.h)
+install(TARGETS _core DESTINATION errbridge)

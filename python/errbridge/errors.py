@@ -11,20 +11,343 @@ import errbridge as _errbridge
 import errbridge._v1 as _v1
 
 __all__ = [
-    'DispatchError',
+    'DTypeError',
+    'DevicePlacementError',
     'ValidationError',
+    'ShapeError',
+    'LayoutError',
+    'OutOfMemoryError',
+    'DispatchError',
+    'LoweringError',
+    'DeviceCapabilityError',
+    'SchedulingError',
+    'ExecutionError',
+    'ShardingError',
+    'unknown_dtype',
+    'unsupported_dtype',
+    'unknown_device',
+    'invalid_setting',
+    'rank_limit',
+    'stride_count',
+    'negative_size',
+    'size_overflow',
+    'not_a_tensor',
+    'export_failed',
+    'not_a_capsule',
+    'malformed_dlpack',
+    'byte_order',
+    'lazy_conjugate',
+    'lazy_negation',
+    'ragged_strides',
+    'not_strided',
+    'allocation_failed',
     'namespace_conflict',
     'malformed_error_data',
     'error_data_too_new',
+    'input_dtype',
+    'input_dtype_choice',
+    'input_rank',
+    'input_size',
+    'extent_conflict',
+    'input_count',
+    'missing_input',
+    'unknown_input',
+    'input_device',
+    'mixed_devices',
+    'not_contiguous',
+    'misaligned',
+    'read_only',
+    'overlaps_itself',
+    'overlaps_argument',
+    'index_width',
+    'no_memory',
+    'host_copy',
+    'copy_dtype',
+    'copy_shape',
+    'kernel_memory',
+    'duplicate_kernel',
+    'kernel_body_shared',
+    'no_kernel_for_device',
+    'cuda_out_of_memory',
+    'cuda_no_kernel_image',
+    'cuda_driver_too_old',
+    'cuda_no_usable_device',
+    'cuda_not_supported',
+    'cuda_invalid_device',
+    'cuda_launch_resources',
+    'cuda_launch_shape',
+    'cuda_invalid_binary',
+    'cuda_context_lost',
+    'cuda_call_failed',
+    'nvrtc_invalid_option',
+    'nvrtc_compilation',
+    'system_error',
+    'system_out_of_memory',
+    'launch_shape',
+    'block_threads',
+    'block_size',
+    'grid_size',
+    'shared_memory',
+    'static_shared_memory',
+    'thread_registers',
+    'block_registers',
+    'mesh_size',
+    'unknown_mesh_axis',
+    'unknown_shard_axis',
+    'split_twice',
+    'uneven_split',
+    'split_conflict',
+    'global_size_overflow',
+    'unknown_target',
+    'unknown_feature',
+    'unknown_architecture',
+    'tensor_dtype_capability',
+    'dtype_capability',
+    'dtype_on_no_target',
+    'feature_missing',
+    'needs_specific_target',
+    'binary_incompatible',
+    'compiler_too_old',
+    'compiler_too_new',
+    'driver_too_old',
+    'cuda_extra_missing',
 ]
 
 _v1.claim_namespace('errbridge', __name__)
 
 
-DispatchError = _errbridge.DispatchError
+DTypeError = _errbridge.DTypeError
+
+
+DevicePlacementError = _errbridge.DevicePlacementError
 
 
 ValidationError = _errbridge.ValidationError
+
+
+ShapeError = _errbridge.ShapeError
+
+
+LayoutError = _errbridge.LayoutError
+
+
+OutOfMemoryError = _errbridge.OutOfMemoryError
+
+
+DispatchError = _errbridge.DispatchError
+
+
+LoweringError = _errbridge.LoweringError
+
+
+DeviceCapabilityError = _errbridge.DeviceCapabilityError
+
+
+SchedulingError = _errbridge.SchedulingError
+
+
+ExecutionError = _errbridge.ExecutionError
+
+
+ShardingError = _errbridge.ShardingError
+
+
+def unknown_dtype(name: str, nearest: _abc.Sequence[str]) -> DTypeError:
+    'there is no dtype called `{name}`'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.unknown_dtype',
+        'there is no dtype called `{name}`',
+        'the nearest names are {nearest}',
+        (('name', 'str', name), ('nearest', 'list[dtype]', nearest),),
+    )
+
+
+def unsupported_dtype(tensor: str, actual: str) -> DTypeError:
+    '{tensor} has dtype {actual}, which is not a number format that errbridge knows'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.unsupported_dtype',
+        '{tensor} has dtype {actual}, which is not a number format that errbridge knows',
+        'convert it to a bool, integer, float or complex dtype',
+        (('tensor', 'tensor', tensor), ('actual', 'dtype', actual),),
+    )
+
+
+def unknown_device(name: str) -> DevicePlacementError:
+    '`{name}` is not the name of a device'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.unknown_device',
+        '`{name}` is not the name of a device',
+        'write it as `cpu`, `cuda` or `cuda:1`',
+        (('name', 'str', name),),
+    )
+
+
+def invalid_setting(name: str, actual: str, expected: str) -> ValidationError:
+    '`{name}` is {actual}, expected {expected}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.invalid_setting',
+        '`{name}` is {actual}, expected {expected}',
+        '',
+        (('name', 'str', name), ('actual', 'str', actual), ('expected', 'str', expected),),
+    )
+
+
+def rank_limit(tensor: str, rank: int, limit: int) -> ShapeError:
+    '{tensor} has rank {rank}, and the limit is {limit}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.rank_limit',
+        '{tensor} has rank {rank}, and the limit is {limit}',
+        'merge some of its axes',
+        (('tensor', 'tensor', tensor), ('rank', 'int', rank), ('limit', 'int', limit),),
+    )
+
+
+def stride_count(shape: _abc.Sequence[int | str], strides: _abc.Sequence[int | str]) -> LayoutError:
+    'shape {shape} and strides {strides} differ in length'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.stride_count',
+        'shape {shape} and strides {strides} differ in length',
+        'give one stride for each axis',
+        (('shape', 'shape', shape), ('strides', 'shape', strides),),
+    )
+
+
+def negative_size(shape: _abc.Sequence[int | str], axis: int, size: int) -> ShapeError:
+    'axis {axis} of shape {shape} has the negative size {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.negative_size',
+        'axis {axis} of shape {shape} has the negative size {size}',
+        '',
+        (('shape', 'shape', shape), ('axis', 'int', axis), ('size', 'int', size),),
+    )
+
+
+def size_overflow(shape: _abc.Sequence[int | str], dtype: str) -> ShapeError:
+    'a {dtype} tensor of shape {shape} spans more bytes than 64 bits can count'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.size_overflow',
+        'a {dtype} tensor of shape {shape} spans more bytes than 64 bits can count',
+        '',
+        (('shape', 'shape', shape), ('dtype', 'dtype', dtype),),
+    )
+
+
+def not_a_tensor(tensor: str, position: int, actual: str) -> ValidationError:
+    'input {tensor} at position {position} has type `{actual}`, expected a tensor'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_tensor',
+        'input {tensor} at position {position} has type `{actual}`, expected a tensor',
+        'pass an array, such as one from `numpy.asarray`',
+        (('tensor', 'tensor', tensor), ('position', 'int', position), ('actual', 'str', actual),),
+    )
+
+
+def export_failed(tensor: str, type: str) -> LayoutError:
+    'could not read {tensor}, because its type `{type}` refused to export it'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.export_failed',
+        'could not read {tensor}, because its type `{type}` refused to export it',
+        '',
+        (('tensor', 'tensor', tensor), ('type', 'str', type),),
+    )
+
+
+def not_a_capsule(tensor: str) -> ValidationError:
+    '{tensor} gave something other than an unused DLPack capsule'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_capsule',
+        '{tensor} gave something other than an unused DLPack capsule',
+        'pass the array itself',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def malformed_dlpack(tensor: str, field: str, value: int) -> ValidationError:
+    'the DLPack capsule of {tensor} has the invalid value {value} for `{field}`'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.malformed_dlpack',
+        'the DLPack capsule of {tensor} has the invalid value {value} for `{field}`',
+        'report this to the authors of the library that made the array',
+        (('tensor', 'tensor', tensor), ('field', 'str', field), ('value', 'int', value),),
+    )
+
+
+def byte_order(tensor: str) -> LayoutError:
+    "{tensor} is stored in the opposite byte order to this machine's"
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.byte_order',
+        "{tensor} is stored in the opposite byte order to this machine's",
+        'convert it with `.astype(array.dtype.newbyteorder())`',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def lazy_conjugate(tensor: str) -> LayoutError:
+    '{tensor} is lazily conjugated, so its memory holds other values than it shows'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.lazy_conjugate',
+        '{tensor} is lazily conjugated, so its memory holds other values than it shows',
+        'call `.resolve_conj()` on it',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def lazy_negation(tensor: str) -> LayoutError:
+    '{tensor} is lazily negated, so its memory holds other values than it shows'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.lazy_negation',
+        '{tensor} is lazily negated, so its memory holds other values than it shows',
+        'call `.resolve_neg()` on it',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def ragged_strides(tensor: str, dtype: str, size: int) -> LayoutError:
+    'the strides of {tensor} are not multiples of {size}, the size of {dtype}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.ragged_strides',
+        'the strides of {tensor} are not multiples of {size}, the size of {dtype}',
+        'pass a copy of it',
+        (('tensor', 'tensor', tensor), ('dtype', 'dtype', dtype), ('size', 'bytes', size),),
+    )
+
+
+def not_strided(tensor: str) -> LayoutError:
+    '{tensor} is not a plain array of elements at fixed strides'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.not_strided',
+        '{tensor} is not a plain array of elements at fixed strides',
+        'convert it to a dense array',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def allocation_failed(tensor: str, shape: _abc.Sequence[int | str], dtype: str, size: int) -> OutOfMemoryError:
+    'could not allocate {size} for {tensor}, of shape {shape} and dtype {dtype}'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.allocation_failed',
+        'could not allocate {size} for {tensor}, of shape {shape} and dtype {dtype}',
+        'work on smaller pieces',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('dtype', 'dtype', dtype), ('size', 'bytes', size),),
+    )
 
 
 def namespace_conflict(name: str, first: str, second: str) -> DispatchError:
@@ -57,4 +380,742 @@ def error_data_too_new(version: int, supported: int) -> ValidationError:
         "the error's data has format version {version}, and this errbridge reads up to {supported}",
         'upgrade errbridge in this process',
         (('version', 'int', version), ('supported', 'int', supported),),
+    )
+
+
+def input_dtype(tensor: str, expected: str, actual: str) -> DTypeError:
+    'input {tensor} has dtype {actual}, expected {expected}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.input_dtype',
+        'input {tensor} has dtype {actual}, expected {expected}',
+        'convert the argument to {expected}, or declare {tensor} as {actual}',
+        (('tensor', 'tensor', tensor), ('expected', 'dtype', expected), ('actual', 'dtype', actual),),
+    )
+
+
+def input_dtype_choice(tensor: str, expected: _abc.Sequence[str], actual: str) -> DTypeError:
+    'input {tensor} has dtype {actual}, expected one of {expected}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.input_dtype_choice',
+        'input {tensor} has dtype {actual}, expected one of {expected}',
+        'convert the argument to one of those',
+        (('tensor', 'tensor', tensor), ('expected', 'list[dtype]', expected), ('actual', 'dtype', actual),),
+    )
+
+
+def input_rank(tensor: str, position: int, expected: int, actual: int, shape: _abc.Sequence[int | str]) -> ShapeError:
+    'input {tensor} at position {position} has rank {actual} and shape {shape}, expected rank {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.input_rank',
+        'input {tensor} at position {position} has rank {actual} and shape {shape}, expected rank {expected}',
+        'reshape the argument to rank {expected}, or declare {tensor} with rank {actual}',
+        (('tensor', 'tensor', tensor), ('position', 'int', position), ('expected', 'int', expected), ('actual', 'int', actual), ('shape', 'shape', shape),),
+    )
+
+
+def input_size(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], expected: int, actual: int) -> ShapeError:
+    '{axis} has size {actual}, expected {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.input_size',
+        '{axis} has size {actual}, expected {expected}',
+        '',
+        (('axis', 'axis', axis), ('expected', 'int', expected), ('actual', 'int', actual),),
+    )
+
+
+def extent_conflict(first: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], first_size: int, second: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], second_size: int) -> ShapeError:
+    '{first} has size {first_size}, but {second} has size {second_size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.extent_conflict',
+        '{first} has size {first_size}, but {second} has size {second_size}',
+        '',
+        (('first', 'axis', first), ('first_size', 'int', first_size), ('second', 'axis', second), ('second_size', 'int', second_size),),
+    )
+
+
+def input_count(expected: int, actual: int) -> ValidationError:
+    'the number of inputs is {actual}, expected {expected}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.input_count',
+        'the number of inputs is {actual}, expected {expected}',
+        '',
+        (('expected', 'int', expected), ('actual', 'int', actual),),
+    )
+
+
+def missing_input(tensor: str) -> ValidationError:
+    'input {tensor} was not passed'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.missing_input',
+        'input {tensor} was not passed',
+        '',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def unknown_input(name: str, remaining: _abc.Sequence[str]) -> ValidationError:
+    '`{name}` is not one of the inputs that remain to be given, which are {remaining}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_input',
+        '`{name}` is not one of the inputs that remain to be given, which are {remaining}',
+        '',
+        (('name', 'str', name), ('remaining', 'list[tensor]', remaining),),
+    )
+
+
+def input_device(tensor: str, expected: str, actual: str) -> DevicePlacementError:
+    'input {tensor} is on {actual}, expected {expected}'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.input_device',
+        'input {tensor} is on {actual}, expected {expected}',
+        'move {tensor} to {expected}',
+        (('tensor', 'tensor', tensor), ('expected', 'device', expected), ('actual', 'device', actual),),
+    )
+
+
+def mixed_devices(tensors: _abc.Sequence[str], devices: _abc.Sequence[str]) -> DevicePlacementError:
+    '{tensors} are on {devices}, and have to be on one device'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.mixed_devices',
+        '{tensors} are on {devices}, and have to be on one device',
+        'move them all to one device',
+        (('tensors', 'list[tensor]', tensors), ('devices', 'list[device]', devices),),
+    )
+
+
+def not_contiguous(tensor: str, shape: _abc.Sequence[int | str], expected: _abc.Sequence[int | str], actual: _abc.Sequence[int | str]) -> LayoutError:
+    '{tensor} of shape {shape} has strides {actual}, expected the contiguous {expected}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.not_contiguous',
+        '{tensor} of shape {shape} has strides {actual}, expected the contiguous {expected}',
+        'pass a contiguous copy, from `.contiguous()` or `numpy.ascontiguousarray`',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('expected', 'shape', expected), ('actual', 'shape', actual),),
+    )
+
+
+def misaligned(tensor: str, remainder: int, alignment: int) -> LayoutError:
+    'the address of {tensor} is {remainder} past a multiple of {alignment}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.misaligned',
+        'the address of {tensor} is {remainder} past a multiple of {alignment}',
+        'copy it with `.clone()` or `.copy()`; `.contiguous()` would return the same view',
+        (('tensor', 'tensor', tensor), ('remainder', 'bytes', remainder), ('alignment', 'bytes', alignment),),
+    )
+
+
+def read_only(tensor: str) -> LayoutError:
+    '{tensor} is read-only, and would be written to'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.read_only',
+        '{tensor} is read-only, and would be written to',
+        'pass a writable array',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def overlaps_itself(tensor: str, shape: _abc.Sequence[int | str], strides: _abc.Sequence[int | str]) -> LayoutError:
+    '{tensor} would be written to, but with shape {shape} and strides {strides} its elements share memory'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.overlaps_itself',
+        '{tensor} would be written to, but with shape {shape} and strides {strides} its elements share memory',
+        'pass a copy of it',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('strides', 'shape', strides),),
+    )
+
+
+def overlaps_argument(tensor: str, other: str) -> LayoutError:
+    '{tensor} would be written to, but shares part of its memory with {other}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.overlaps_argument',
+        '{tensor} would be written to, but shares part of its memory with {other}',
+        'pass a copy of {other}',
+        (('tensor', 'tensor', tensor), ('other', 'tensor', other),),
+    )
+
+
+def index_width(tensor: str, shape: _abc.Sequence[int | str], largest: int, bits: int, limit: int) -> LayoutError:
+    '{tensor} of shape {shape} has offsets up to {largest}, and {bits}-bit indexing reaches {limit}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.index_width',
+        '{tensor} of shape {shape} has offsets up to {largest}, and {bits}-bit indexing reaches {limit}',
+        'split {tensor} into smaller pieces',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('largest', 'int', largest), ('bits', 'int', bits), ('limit', 'int', limit),),
+    )
+
+
+def no_memory(tensor: str) -> DevicePlacementError:
+    '{tensor} is only a description, and has no memory'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.no_memory',
+        '{tensor} is only a description, and has no memory',
+        'pass a real array',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def host_copy(tensor: str, source: str, destination: str) -> DevicePlacementError:
+    'cannot copy {tensor} from {source} to {destination} with a host copy'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.host_copy',
+        'cannot copy {tensor} from {source} to {destination} with a host copy',
+        "move the data with the device's own library, such as PyTorch's `copy_`",
+        (('tensor', 'tensor', tensor), ('source', 'device', source), ('destination', 'device', destination),),
+    )
+
+
+def copy_dtype(tensor: str, expected: str, actual: str) -> DTypeError:
+    'cannot copy {tensor} of dtype {actual} into a buffer of dtype {expected}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.copy_dtype',
+        'cannot copy {tensor} of dtype {actual} into a buffer of dtype {expected}',
+        'convert {tensor} to {expected}',
+        (('tensor', 'tensor', tensor), ('expected', 'dtype', expected), ('actual', 'dtype', actual),),
+    )
+
+
+def copy_shape(tensor: str, expected: _abc.Sequence[int | str], actual: _abc.Sequence[int | str]) -> ShapeError:
+    'cannot copy {tensor} of shape {actual} into a buffer of shape {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.copy_shape',
+        'cannot copy {tensor} of shape {actual} into a buffer of shape {expected}',
+        '',
+        (('tensor', 'tensor', tensor), ('expected', 'shape', expected), ('actual', 'shape', actual),),
+    )
+
+
+def kernel_memory(operation: str, device: str, reads: _abc.Sequence[str], origin: str) -> DispatchError:
+    'the kernel for `{operation}` at {origin} reads {reads} memory, and cannot be registered for {device}'
+    return _v1.make_error(
+        DispatchError,
+        'errbridge.kernel_memory',
+        'the kernel for `{operation}` at {origin} reads {reads} memory, and cannot be registered for {device}',
+        'register a kernel that was written for {device}',
+        (('operation', 'str', operation), ('device', 'device', device), ('reads', 'list[device]', reads), ('origin', 'str', origin),),
+    )
+
+
+def duplicate_kernel(operation: str, device: str, first: str, second: str) -> DispatchError:
+    '`{operation}` already has a kernel for {device} from {first}, and {second} registers another'
+    return _v1.make_error(
+        DispatchError,
+        'errbridge.duplicate_kernel',
+        '`{operation}` already has a kernel for {device} from {first}, and {second} registers another',
+        'remove one of the two registrations',
+        (('operation', 'str', operation), ('device', 'device', device), ('first', 'str', first), ('second', 'str', second),),
+    )
+
+
+def kernel_body_shared(operation: str, device: str, reads: _abc.Sequence[str], first: str, second: str) -> DispatchError:
+    'the kernel for `{operation}` on {device} at {second} is the same function as the one at {first}, which reads {reads} memory'
+    return _v1.make_error(
+        DispatchError,
+        'errbridge.kernel_body_shared',
+        'the kernel for `{operation}` on {device} at {second} is the same function as the one at {first}, which reads {reads} memory',
+        'if two libraries each define a function of that name, rename one; `python -m errbridge audit` finds such pairs',
+        (('operation', 'str', operation), ('device', 'device', device), ('reads', 'list[device]', reads), ('first', 'str', first), ('second', 'str', second),),
+    )
+
+
+def no_kernel_for_device(operation: str, device: str, devices: _abc.Sequence[str]) -> LoweringError:
+    '`{operation}` has no kernel for {device}; the devices that have one are: {devices}'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.no_kernel_for_device',
+        '`{operation}` has no kernel for {device}; the devices that have one are: {devices}',
+        '',
+        (('operation', 'str', operation), ('device', 'device', device), ('devices', 'list[device]', devices),),
+    )
+
+
+def cuda_out_of_memory(name: str, number: int) -> OutOfMemoryError:
+    'could not allocate device memory: {name}'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.cuda_out_of_memory',
+        'could not allocate device memory: {name}',
+        'retry with smaller inputs, or free device memory',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_no_kernel_image(name: str, number: int) -> DeviceCapabilityError:
+    "the library has no code for this device's architecture: {name}"
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.cuda_no_kernel_image',
+        "the library has no code for this device's architecture: {name}",
+        "install or compile a build that includes this device's architecture",
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_driver_too_old(name: str, number: int) -> DeviceCapabilityError:
+    'the NVIDIA driver is missing, or too old for this CUDA runtime: {name}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.cuda_driver_too_old',
+        'the NVIDIA driver is missing, or too old for this CUDA runtime: {name}',
+        'upgrade the driver, or install a build for an older CUDA',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_no_usable_device(name: str, number: int) -> DeviceCapabilityError:
+    'no usable CUDA device was found: {name}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.cuda_no_usable_device',
+        'no usable CUDA device was found: {name}',
+        'check that `nvidia-smi` lists one, and that `CUDA_VISIBLE_DEVICES` does not hide it',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_not_supported(name: str, number: int) -> DeviceCapabilityError:
+    'the device or its driver does not support the operation: {name}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.cuda_not_supported',
+        'the device or its driver does not support the operation: {name}',
+        '',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_invalid_device(name: str, number: int) -> DevicePlacementError:
+    'there is no CUDA device with that index: {name}'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.cuda_invalid_device',
+        'there is no CUDA device with that index: {name}',
+        '',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_launch_resources(name: str, number: int) -> SchedulingError:
+    'the launch needs more registers or shared memory than the device has: {name}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.cuda_launch_resources',
+        'the launch needs more registers or shared memory than the device has: {name}',
+        'use fewer threads in each block',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_launch_shape(name: str, number: int) -> SchedulingError:
+    'the device refused the shape of the grid, block or cluster: {name}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.cuda_launch_shape',
+        'the device refused the shape of the grid, block or cluster: {name}',
+        '',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_invalid_binary(name: str, number: int) -> LoweringError:
+    "the driver could not load the kernel's code: {name}"
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.cuda_invalid_binary',
+        "the driver could not load the kernel's code: {name}",
+        '',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def cuda_context_lost(name: str, number: int) -> ExecutionError:
+    'a kernel faulted, and the device cannot be used again in this process: {name}'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.cuda_context_lost',
+        'a kernel faulted, and the device cannot be used again in this process: {name}',
+        'run with `CUDA_LAUNCH_BLOCKING=1` to find the kernel',
+        (('name', 'str', name), ('number', 'int', number),),
+        fatal=True,
+    )
+
+
+def cuda_call_failed(name: str, number: int) -> ExecutionError:
+    'a CUDA call failed: {name}'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.cuda_call_failed',
+        'a CUDA call failed: {name}',
+        '',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def nvrtc_invalid_option(name: str, number: int) -> DeviceCapabilityError:
+    'NVRTC does not know one of its options, most often the architecture: {name}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.nvrtc_invalid_option',
+        'NVRTC does not know one of its options, most often the architecture: {name}',
+        'install an NVRTC that supports the target',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def nvrtc_compilation(name: str, number: int) -> LoweringError:
+    'NVRTC could not compile the kernel: {name}'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.nvrtc_compilation',
+        'NVRTC could not compile the kernel: {name}',
+        '',
+        (('name', 'str', name), ('number', 'int', number),),
+    )
+
+
+def system_error(category: str, number: int, text: str) -> ExecutionError:
+    'a system call failed with {category} error {number}: {text}'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.system_error',
+        'a system call failed with {category} error {number}: {text}',
+        '',
+        (('category', 'str', category), ('number', 'int', number), ('text', 'str', text),),
+    )
+
+
+def system_out_of_memory(category: str, number: int, text: str) -> OutOfMemoryError:
+    'a system call ran out of memory with {category} error {number}: {text}'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.system_out_of_memory',
+        'a system call ran out of memory with {category} error {number}: {text}',
+        '',
+        (('category', 'str', category), ('number', 'int', number), ('text', 'str', text),),
+    )
+
+
+def launch_shape(part: str, shape: _abc.Sequence[int | str]) -> SchedulingError:
+    'the {part} has shape {shape}, expected one to three sizes of 1 or more'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.launch_shape',
+        'the {part} has shape {shape}, expected one to three sizes of 1 or more',
+        '',
+        (('part', 'str', part), ('shape', 'shape', shape),),
+    )
+
+
+def block_threads(block: _abc.Sequence[int | str], threads: int, target: str, limit: int, fits: _abc.Sequence[int | str]) -> SchedulingError:
+    'a block of shape {block} has {threads} threads, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.block_threads',
+        'a block of shape {block} has {threads} threads, and the limit on {target} is {limit}',
+        'use a block of shape {fits}',
+        (('block', 'shape', block), ('threads', 'int', threads), ('target', 'str', target), ('limit', 'int', limit), ('fits', 'shape', fits),),
+    )
+
+
+def block_size(axis: str, size: int, target: str, limit: int, fits: _abc.Sequence[int | str]) -> SchedulingError:
+    'the block has size {size} along {axis}, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.block_size',
+        'the block has size {size} along {axis}, and the limit on {target} is {limit}',
+        'use a block of shape {fits}, or put the size along x',
+        (('axis', 'str', axis), ('size', 'int', size), ('target', 'str', target), ('limit', 'int', limit), ('fits', 'shape', fits),),
+    )
+
+
+def grid_size(axis: str, size: int, target: str, limit: int, excess: int) -> SchedulingError:
+    'the grid has size {size} along {axis}, which is {excess} over the limit of {limit} on {target}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.grid_size',
+        'the grid has size {size} along {axis}, which is {excess} over the limit of {limit} on {target}',
+        'launch at most {limit} blocks along {axis}, and let each loop over the rest',
+        (('axis', 'str', axis), ('size', 'int', size), ('target', 'str', target), ('limit', 'int', limit), ('excess', 'int', excess),),
+    )
+
+
+def shared_memory(static_bytes: int, dynamic_bytes: int, total: int, target: str, limit: int, excess: int) -> SchedulingError:
+    'a block needs {static_bytes} of static and {dynamic_bytes} of dynamic shared memory, {total} in all, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.shared_memory',
+        'a block needs {static_bytes} of static and {dynamic_bytes} of dynamic shared memory, {total} in all, and the limit on {target} is {limit}',
+        'use {excess} less, with smaller tiles or fewer stages',
+        (('static_bytes', 'bytes', static_bytes), ('dynamic_bytes', 'bytes', dynamic_bytes), ('total', 'bytes', total), ('target', 'str', target), ('limit', 'bytes', limit), ('excess', 'bytes', excess),),
+    )
+
+
+def static_shared_memory(static_bytes: int, target: str, limit: int) -> SchedulingError:
+    'a block declares {static_bytes} of static shared memory, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.static_shared_memory',
+        'a block declares {static_bytes} of static shared memory, and the limit on {target} is {limit}',
+        'make it dynamic, with `extern __shared__`',
+        (('static_bytes', 'bytes', static_bytes), ('target', 'str', target), ('limit', 'bytes', limit),),
+    )
+
+
+def thread_registers(registers: int, target: str, limit: int) -> SchedulingError:
+    'a thread needs {registers} registers, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.thread_registers',
+        'a thread needs {registers} registers, and the limit on {target} is {limit}',
+        'use at most {limit}, with less unrolling or `-maxrregcount`',
+        (('registers', 'int', registers), ('target', 'str', target), ('limit', 'int', limit),),
+    )
+
+
+def block_registers(threads: int, registers: int, counted: int, each: int, total: int, target: str, limit: int, fits: int) -> SchedulingError:
+    '{threads} threads of {registers} registers take {counted} x {each} = {total} registers, and the limit for a block on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.block_registers',
+        '{threads} threads of {registers} registers take {counted} x {each} = {total} registers, and the limit for a block on {target} is {limit}',
+        'use a block of at most {fits} threads',
+        (('threads', 'int', threads), ('registers', 'int', registers), ('counted', 'int', counted), ('each', 'int', each), ('total', 'int', total), ('target', 'str', target), ('limit', 'int', limit), ('fits', 'int', fits),),
+    )
+
+
+def mesh_size(mesh_axis: str, size: int) -> ShardingError:
+    'mesh axis `{mesh_axis}` has size {size}, expected 1 or more'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.mesh_size',
+        'mesh axis `{mesh_axis}` has size {size}, expected 1 or more',
+        '',
+        (('mesh_axis', 'str', mesh_axis), ('size', 'int', size),),
+    )
+
+
+def unknown_mesh_axis(mesh_axis: str, known: _abc.Sequence[str]) -> ShardingError:
+    'the mesh has no axis `{mesh_axis}`; its axes are {known}'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.unknown_mesh_axis',
+        'the mesh has no axis `{mesh_axis}`; its axes are {known}',
+        '',
+        (('mesh_axis', 'str', mesh_axis), ('known', 'list[str]', known),),
+    )
+
+
+def unknown_shard_axis(tensor: str, axis: str) -> ShardingError:
+    '{tensor} has no axis `{axis}` to split'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.unknown_shard_axis',
+        '{tensor} has no axis `{axis}` to split',
+        '',
+        (('tensor', 'tensor', tensor), ('axis', 'str', axis),),
+    )
+
+
+def split_twice(tensor: str, mesh_axis: str) -> ShardingError:
+    '{tensor} splits one axis twice, or splits two axes along mesh axis `{mesh_axis}`'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.split_twice',
+        '{tensor} splits one axis twice, or splits two axes along mesh axis `{mesh_axis}`',
+        'give each split axis a mesh axis of its own',
+        (('tensor', 'tensor', tensor), ('mesh_axis', 'str', mesh_axis),),
+    )
+
+
+def uneven_split(tensor: str, axis: int, size: int, mesh_axis: str, devices: int, padded: int) -> ShardingError:
+    'axis {axis} of {tensor} has size {size}, which cannot be split evenly over the {devices} devices of mesh axis `{mesh_axis}`'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.uneven_split',
+        'axis {axis} of {tensor} has size {size}, which cannot be split evenly over the {devices} devices of mesh axis `{mesh_axis}`',
+        'pad the axis to {padded}',
+        (('tensor', 'tensor', tensor), ('axis', 'int', axis), ('size', 'int', size), ('mesh_axis', 'str', mesh_axis), ('devices', 'int', devices), ('padded', 'int', padded),),
+    )
+
+
+def split_conflict(first: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], first_ways: int, second: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], second_ways: int) -> ShardingError:
+    '{first} is split {first_ways} ways, but {second} is split {second_ways} ways'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.split_conflict',
+        '{first} is split {first_ways} ways, but {second} is split {second_ways} ways',
+        'split both along one mesh axis, or leave one whole',
+        (('first', 'axis', first), ('first_ways', 'int', first_ways), ('second', 'axis', second), ('second_ways', 'int', second_ways),),
+    )
+
+
+def global_size_overflow(size: int, mesh_axis: str, devices: int) -> ShardingError:
+    '{devices} shards of size {size} along mesh axis `{mesh_axis}` are more than 64 bits can count'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.global_size_overflow',
+        '{devices} shards of size {size} along mesh axis `{mesh_axis}` are more than 64 bits can count',
+        '',
+        (('size', 'int', size), ('mesh_axis', 'str', mesh_axis), ('devices', 'int', devices),),
+    )
+
+
+def unknown_target(name: str, nearest: _abc.Sequence[str]) -> ValidationError:
+    'there is no target called `{name}`'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_target',
+        'there is no target called `{name}`',
+        'the nearest names are {nearest}',
+        (('name', 'str', name), ('nearest', 'list[str]', nearest),),
+    )
+
+
+def unknown_feature(name: str, nearest: _abc.Sequence[str]) -> ValidationError:
+    '`{name}` is neither a dtype nor a feature'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_feature',
+        '`{name}` is neither a dtype nor a feature',
+        'the nearest names are {nearest}',
+        (('name', 'str', name), ('nearest', 'list[str]', nearest),),
+    )
+
+
+def unknown_architecture(name: str) -> ValidationError:
+    '`{name}` is not an architecture, such as `sm_80` for a cubin or `compute_80` for PTX'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_architecture',
+        '`{name}` is not an architecture, such as `sm_80` for a cubin or `compute_80` for PTX',
+        '',
+        (('name', 'str', name),),
+    )
+
+
+def tensor_dtype_capability(target: str, actual: str | _abc.Sequence[int], dtype: str, required: str | _abc.Sequence[int], alternative: str, tensors: _abc.Sequence[str]) -> DeviceCapabilityError:
+    '{dtype} in {tensors} needs compute capability {required}, but {target} has {actual}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.tensor_dtype_capability',
+        '{dtype} in {tensors} needs compute capability {required}, but {target} has {actual}',
+        'use {alternative} for {tensors}, or a device of compute capability {required} or later',
+        (('target', 'str', target), ('actual', 'version', actual), ('dtype', 'dtype', dtype), ('required', 'version', required), ('alternative', 'dtype', alternative), ('tensors', 'list[tensor]', tensors),),
+    )
+
+
+def dtype_capability(target: str, actual: str | _abc.Sequence[int], dtype: str, required: str | _abc.Sequence[int], alternative: str) -> DeviceCapabilityError:
+    '{dtype} needs compute capability {required}, but {target} has {actual}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.dtype_capability',
+        '{dtype} needs compute capability {required}, but {target} has {actual}',
+        'use {alternative}, or a device of compute capability {required} or later',
+        (('target', 'str', target), ('actual', 'version', actual), ('dtype', 'dtype', dtype), ('required', 'version', required), ('alternative', 'dtype', alternative),),
+    )
+
+
+def dtype_on_no_target(target: str, dtype: str, alternative: str, tensors: _abc.Sequence[str]) -> DeviceCapabilityError:
+    '{dtype} exists on no NVIDIA target, {target} included'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.dtype_on_no_target',
+        '{dtype} exists on no NVIDIA target, {target} included',
+        'use {alternative}',
+        (('target', 'str', target), ('dtype', 'dtype', dtype), ('alternative', 'dtype', alternative), ('tensors', 'list[tensor]', tensors),),
+    )
+
+
+def feature_missing(target: str, actual: str | _abc.Sequence[int], feature: str, targets: _abc.Sequence[str], tensors: _abc.Sequence[str]) -> DeviceCapabilityError:
+    '{target}, of compute capability {actual}, lacks {feature}, which exists on {targets}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.feature_missing',
+        '{target}, of compute capability {actual}, lacks {feature}, which exists on {targets}',
+        '',
+        (('target', 'str', target), ('actual', 'version', actual), ('feature', 'str', feature), ('targets', 'list[str]', targets), ('tensors', 'list[tensor]', tensors),),
+    )
+
+
+def needs_specific_target(target: str, feature: str, specific: str, tensors: _abc.Sequence[str]) -> DeviceCapabilityError:
+    'code for {target} cannot use {feature}, though its devices have it'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.needs_specific_target',
+        'code for {target} cannot use {feature}, though its devices have it',
+        'compile for {specific}',
+        (('target', 'str', target), ('feature', 'str', feature), ('specific', 'str', specific), ('tensors', 'list[tensor]', tensors),),
+    )
+
+
+def binary_incompatible(target: str, actual: str | _abc.Sequence[int], built: _abc.Sequence[str], add: str) -> DeviceCapabilityError:
+    'code built for {built} cannot run on {target}, of compute capability {actual}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.binary_incompatible',
+        'code built for {built} cannot run on {target}, of compute capability {actual}',
+        'add {add} to the architectures that it is built for',
+        (('target', 'str', target), ('actual', 'version', actual), ('built', 'list[str]', built), ('add', 'str', add),),
+    )
+
+
+def compiler_too_old(version: str | _abc.Sequence[int], arch: str, required: str | _abc.Sequence[int]) -> DeviceCapabilityError:
+    'NVRTC {version} is too old to compile for {arch}, which needs {required}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.compiler_too_old',
+        'NVRTC {version} is too old to compile for {arch}, which needs {required}',
+        'install NVRTC {required} or later',
+        (('version', 'version', version), ('arch', 'str', arch), ('required', 'version', required),),
+    )
+
+
+def compiler_too_new(version: str | _abc.Sequence[int], arch: str, last: str | _abc.Sequence[int]) -> DeviceCapabilityError:
+    'NVRTC {version} no longer compiles for {arch}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.compiler_too_new',
+        'NVRTC {version} no longer compiles for {arch}',
+        "install NVRTC {last}, the last that does: `pip install 'cuda-bindings<13' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12`",
+        (('version', 'version', version), ('arch', 'str', arch), ('last', 'version', last),),
+    )
+
+
+def driver_too_old(driver: str | _abc.Sequence[int], toolkit: str | _abc.Sequence[int], required: str | _abc.Sequence[int]) -> DeviceCapabilityError:
+    'the NVIDIA driver supports CUDA {driver}, which is too old for code from CUDA {toolkit}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.driver_too_old',
+        'the NVIDIA driver supports CUDA {driver}, which is too old for code from CUDA {toolkit}',
+        'upgrade the driver to one for CUDA {required}, or install the packages for CUDA {driver}',
+        (('driver', 'version', driver), ('toolkit', 'version', toolkit), ('required', 'version', required),),
+    )
+
+
+def cuda_extra_missing(package: str) -> DeviceCapabilityError:
+    'compiling for CUDA and asking its driver need the package `{package}`, which is not installed'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.cuda_extra_missing',
+        'compiling for CUDA and asking its driver need the package `{package}`, which is not installed',
+        "run `pip install 'errbridge[cuda]'`",
+        (('package', 'str', package),),
     )

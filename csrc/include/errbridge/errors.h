@@ -2,5 +2,12 @@
 // clang-format off
 #pragma once
 
+#include <errbridge/errors/arrays.h>
 #include <errbridge/errors/bridge.h>
+#include <errbridge/errors/checks.h>
+#include <errbridge/errors/dispatch.h>
+#include <errbridge/errors/interop.h>
 #include <errbridge/errors/kinds.h>
+#include <errbridge/errors/launches.h>
+#include <errbridge/errors/sharding.h>
+#include <errbridge/errors/targets.h>

@@ -52,6 +52,15 @@ Status to_status(T&& value, [[maybe_unused]] SourceLocation where = SourceLocati
   }
 }
 
+// The same for a type that may hold a value, such as `absl::StatusOr` or `std::expected`.
+template <class T>
+auto to_result(T&& value, SourceLocation where = SourceLocation::current())
+    -> Result<std::decay_t<decltype(*std::forward<T>(value))>> {
+  Status status = ::errbridge::to_status(value, where);
+  if (!status.ok()) return status;
+  return *std::forward<T>(value);
+}
+
 namespace detail {
 
 // The status of `value`, with `where` as its latest frame. A `Result` keeps its value.

@@ -95,6 +95,13 @@ class [[nodiscard]] Result {
     return __builtin_addressof(value<Throws>());
   }
 
+  // As `Status::with_context`. A value passes through.
+  template <class... Parts>
+  Result with_context(const Parts&... parts) && {
+    status_ = std::move(status_).with_context(parts...);
+    return std::move(*this);
+  }
+
   T value_or(T fallback) const& { return value_.value_or(std::move(fallback)); }
   T value_or(T fallback) && { return std::move(value_).value_or(std::move(fallback)); }
 

@@ -123,7 +123,7 @@ struct SelfOf<Scope, std::void_t<typename Scope::type>> {
 
 template <class F, class T, class... Args>
 auto unwrapping(F&& factory, Result<T> (* /*signature*/)(Args...)) {
-  return [f = std::forward<F>(factory)](Args... args) mutable -> T {
+  return [f = std::forward<F>(factory)](Args... args) -> T {
     return f(std::forward<Args>(args)...).value();
   };
 }

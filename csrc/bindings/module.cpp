@@ -1,0 +1,6 @@
+#include "module.h"
+
+PYBIND11_MODULE(_core, module) {
+  errbridge::bindings::bind_arrays(module);
+  errbridge::bindings::bind_targets(module);
+}

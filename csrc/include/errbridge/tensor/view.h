@@ -1,0 +1,58 @@
+// A tensor together with its memory, which it does not own.
+#pragma once
+
+#include <errbridge/errors/checks.h>
+#include <errbridge/tensor/layout.h>
+
+EB_TENSOR_BEGIN
+
+// Success if a kernel may write each element without harm to another.
+template <class Name>
+Status check_writable(const TensorInfo& info, const Name& name) {
+  EB_CHECK(info.writable, errors::read_only(name));
+  EB_CHECK(!overlaps_itself(info), errors::overlaps_itself(name, info.shape, info.strides));
+  return {};
+}
+
+template <class Name>
+Status check_aligned(const TensorInfo& info, std::int64_t alignment, const Name& name) {
+  const std::uintptr_t remainder = info.address % static_cast<std::uintptr_t>(alignment);
+  EB_CHECK(remainder == 0 || info.count() == 0, errors::misaligned(name, remainder, alignment));
+  return {};
+}
+
+// As a parameter of a bound function it is valid until that function returns.
+struct TensorView : TensorInfo {
+  bool has_memory = false;  // Not so for a mere description, or a meta or fake tensor.
+
+  TensorView() = default;
+  explicit TensorView(const TensorInfo& description) : TensorInfo(description) {}
+  TensorView(const TensorInfo& description, const void* memory)
+      : TensorInfo(description), has_memory(true) {
+    address = reinterpret_cast<std::uintptr_t>(memory);
+  }
+
+  // The first element, wherever it is, once its memory is known to mean what the view says.
+  template <class Name>
+  Result<void*> memory(const Name& name) const {
+    EB_RETURN_IF_ERROR(validate(name));
+    EB_RETURN_IF_ERROR(check_plain(name));
+    EB_CHECK(count() == 0 || (has_memory && address != 0), errors::no_memory(name));
+    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  // The first element, for host code. `T` is const unless the tensor is to be written. The other
+  // elements lie at `strides`.
+  template <class T, class Name>
+  Result<T*> data(const Name& name) const {
+    constexpr PrimDataType expected = kDTypeOf<std::remove_const_t<T>>;
+    EB_CHECK(dtype == expected, errors::input_dtype(name, expected, dtype));
+    EB_CHECK(device.is_host(), errors::input_device(name, Device{}, device));
+    EB_ASSIGN_OR_RETURN(void* first, memory(name));
+    EB_RETURN_IF_ERROR(check_aligned(*this, alignof(T), name));
+    if constexpr (!std::is_const_v<T>) EB_RETURN_IF_ERROR(check_writable(*this, name));
+    return static_cast<T*>(first);
+  }
+};
+
+EB_TENSOR_END
