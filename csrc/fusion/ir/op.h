@@ -2,60 +2,42 @@
 // for. Every back end implements exactly this table.
 #pragma once
 
-#include <errbridge/tensor/dtype.h>
+#include <string_view>
 
-#include <cstdint>
+#include "ir/types.h"
 
 namespace errbridge::fusion {
 
-using DType = tensor::PrimDataType;
-
+// Each is a function of arithmetic.h. Its operands have one type and the node's shape.
 // clang-format off
+#define EB_UNARY_OPS(X)                                                                         \
+  X(Neg) X(Abs) X(Real) X(Imag) X(Signbit) X(Not) X(Ceil) X(Floor) X(Round) X(Trunc)            \
+  X(Exp) X(Log) X(Sqrt) X(Sin) X(Cos) X(Tan) X(Sinh) X(Cosh) X(Tanh)                            \
+  X(Exp2) X(Expm1) X(Log2) X(Log10) X(Log1p) X(Asin) X(Acos) X(Atan) X(Asinh) X(Acosh) X(Atanh) \
+  X(Erf) X(Erfc) X(Lgamma)
+#define EB_BINARY_OPS(X)                                                                        \
+  X(Add) X(Sub) X(Mul) X(Div) X(Fmod) X(FloorDiv) X(Remainder) X(Pow) X(Atan2) X(Nextafter)     \
+  X(Maximum) X(Minimum) X(Eq) X(Ne) X(Lt) X(Le) X(And) X(Or) X(Xor) X(ShiftLeft) X(ShiftRight)
+
 enum class Op : uint8_t {
   Input,        // An argument of the call.
   Constant,     // `value` in every element.
   Iota,         // 0, 1, 2, ... along one axis, in int64.
   View,         // Broadcasts, permutes, slices and squeezes: see `sources` and `starts`.
   Reshape,      // The same elements in row-major order.
-  Pad,          // Operand 0 placed at `starts`, never negative, amid `value`.
   Cat,          // The operands, joined along axes[0].
-  IndexSelect,  // Operand 0 along axes[0], at operand 1: int64, of rank 1, each in [0, extent).
+  Gather,       // Operand 0 along axes[0], at operand 1, which is int64 and has the node's shape.
   Matmul,       // (..., m, k) by (..., k, n), of equal batch sizes. The array library computes it.
-  Sum, Prod, Max, Min,  // Remove `axes`. Max and Min pass a NaN on, and never get an empty axis.
-
-  // The rest are pointwise: their operands have the node's shape and, but for Where's predicate,
-  // share one type. Integers wrap around.
-  Cast,   // Between two compute types, or a narrow type and its compute type. To an integer it
-          // saturates and takes NaN to 0; from complex it drops the imaginary part.
-  Where,  // Of any type.
-  Neg, Abs, Real, Imag, Signbit, Not,  // Not is logical on bool, and bitwise on integers.
-  Ceil, Floor, Round, Trunc,           // Round takes halves to even.
-  Exp, Log, Sqrt, Sin, Cos, Tan, Sinh, Cosh, Tanh,
-  Exp2, Expm1, Log2, Log10, Log1p, Asin, Acos, Atan, Asinh, Acosh, Atanh, Erf, Erfc, Lgamma,
-  Add, Sub, Mul,
-  Div, Fmod,            // As in C. For these four, an integer divisor of 0 is an error,
-  FloorDiv, Remainder,  // as in Python, and the lowest integer over -1 wraps around.
-  Pow,                  // A negative power of an integer other than 1 and -1 is 0.
-  Atan2, Nextafter,
-  Maximum, Minimum,     // Pass a NaN on.
-  Eq, Ne, Lt, Le,
-  And, Or, Xor,
-  ShiftLeft, ShiftRight,  // A count that is negative or past the width shifts every bit out.
+  Reduce,       // Removes `axes` by `combine`. It never gets an empty axis.
+  Cast,         // Between two compute types, or a narrow type and its compute type.
+  Where,        // Of any compute type.
+#define EB_ENUMERATOR(Name) Name,
+  EB_UNARY_OPS(EB_ENUMERATOR)
+  EB_BINARY_OPS(EB_ENUMERATOR)
+#undef EB_ENUMERATOR
 };
-// clang-format on
 
-constexpr bool is_reduction(Op op) { return op >= Op::Sum && op <= Op::Min; }
-constexpr bool is_pointwise(Op op) { return op >= Op::Cast; }
-
-// In the order of promotion.
-enum class Category : uint8_t { Bool, Integer, Floating, Complex };
-Category category(DType dtype);
-
-// The type in which arithmetic on `dtype` is done: bool, int32, int64, uint64, float32, float64,
-// complex64 or complex128. The others are narrow: they are only stored, moved and cast.
-DType compute_type(DType dtype);
-
-// Whether `op` has a kernel for operands of the category. Only compute types are asked about.
+// Whether a pointwise primitive has a kernel for operands of the category.
 constexpr bool has_kernel(Op op, Category operands) {
   const bool floating = operands == Category::Floating;
   const bool complex = operands == Category::Complex;
@@ -63,7 +45,6 @@ constexpr bool has_kernel(Op op, Category operands) {
   if (op >= Op::Exp && op <= Op::Tanh) return floating || complex;
   if (op >= Op::Exp2 && op <= Op::Lgamma) return floating;
   if (op >= Op::Ceil && op <= Op::Trunc) return floating;
-  // clang-format off
   switch (op) {
     case Op::Signbit: case Op::Atan2: case Op::Nextafter:
       return floating;
@@ -71,10 +52,9 @@ constexpr bool has_kernel(Op op, Category operands) {
       return complex;
     case Op::Fmod: case Op::FloorDiv: case Op::Remainder:
       return integer || floating;
-    case Op::Sum: case Op::Prod: case Op::Neg: case Op::Abs:
-    case Op::Add: case Op::Sub: case Op::Mul: case Op::Div: case Op::Pow:
+    case Op::Neg: case Op::Abs: case Op::Add: case Op::Sub: case Op::Mul: case Op::Div: case Op::Pow:
       return operands != Category::Bool;
-    case Op::Max: case Op::Min: case Op::Maximum: case Op::Minimum: case Op::Lt: case Op::Le:
+    case Op::Maximum: case Op::Minimum: case Op::Lt: case Op::Le:
       return !complex;
     case Op::Not: case Op::And: case Op::Or: case Op::Xor:
       return operands <= Category::Integer;
@@ -83,7 +63,12 @@ constexpr bool has_kernel(Op op, Category operands) {
     default:
       return true;
   }
-  // clang-format on
+}
+// clang-format on
+
+// Whether it fails where its second operand is 0.
+constexpr bool divides(Op op, Category operands) {
+  return operands == Category::Integer && op >= Op::Div && op <= Op::Remainder;
 }
 
 }  // namespace errbridge::fusion

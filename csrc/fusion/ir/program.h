@@ -1,17 +1,7 @@
 // What a back end consumes: a validated program of primitives, bound to one call's sizes.
 #pragma once
 
-#include <errbridge/errbridge.h>
-#include <errbridge/tensor/tensor_info.h>
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string_view>
-#include <vector>
-
+#include "ir/definition.h"
 #include "ir/op.h"
 
 namespace errbridge::fusion {
@@ -21,11 +11,6 @@ using Sizes = std::vector<int64_t>;
 
 // An extent that only a call's inputs will tell.
 inline constexpr int64_t kUnknown = -1;
-
-// The bytes of one element, in its node's type.
-struct alignas(8) Element {
-  std::array<std::byte, 16> bytes{};
-};
 
 // How one axis of a View moves through the operand.
 struct Source {
@@ -39,50 +24,53 @@ struct Node {
   Sizes shape{};                   // Of the local shard, under a mesh.
   std::vector<NodeId> operands{};  // Each is earlier in the program.
 
-  // What to call the node in an error: its value's name, or that with a step such as a cast.
-  TensorId id{};
-  // The result of the user's operation that the node is part of. Its span is that line.
-  TensorId result{};
-  std::string_view operation{};  // That operation, as the user spelt it: "var_mean".
+  TensorId id{};             // What to call the node in an error.
+  ValueId value = kNoValue;  // The user's operation, or input, that the node is part of.
 
-  std::vector<int> axes{};        // Reductions, Cat and IndexSelect: the operand's axes, ascending.
+  std::vector<int> axes{};        // Reduce, Cat and Gather: the operand's axes, ascending.
+  Op combine = Op::Add;           // Reduce.
   std::vector<Source> sources{};  // View: one for each axis of the node.
-  Sizes starts{};                 // View and Pad: one for each axis of the operand.
-  Element value{};                // Constant and Pad.
-  bool varies = false;  // `value` comes from a scalar input, so a kernel takes it as a parameter.
+  Sizes starts{};                 // View: one for each axis of the operand.
+  Scalar constant{};              // Constant.
 };
 
 struct Input {
   NodeId node = 0;
-  size_t position = 0;  // In the call's inputs, where scalars count too.
-  // As passed: strides, device and address. Absent from a program that is not sized.
-  std::optional<tensor::TensorInfo> info{};
+  tensor::TensorInfo info{};  // As passed. A scalar has no axes.
+  bool by_value = false;      // It is on the host wherever the program runs, and has one element.
 };
 
 struct Output {
   NodeId node = 0;  // Any node: an input, a constant, or one that is already an output.
-  Sizes strides{};  // In elements, and dense. Row-major unless the user asked otherwise.
-  // An index into Program::inputs. The result is then written over that input, once everything
-  // has been read and has succeeded, and is not returned.
+  TensorId id{};
+  Sizes strides{};  // In elements, and dense.
+  // An index into Program::inputs. The result is then written over that input, once everything has
+  // been read and has succeeded, and is not returned.
   std::optional<size_t> alias{};
 };
 
-// Says what the user calls a tensor, and where it is in their source. Called on failure only.
-using Lookup = std::function<std::optional<TensorOrigin>(TensorId)>;
-
+// A program checked without inputs has kUnknown in its shapes, and only its operations, types and
+// ranks mean anything.
 struct Program {
-  std::vector<Node> nodes;  // Each is an input or is needed by an output.
+  const Definition* definition = nullptr;
+  std::vector<Node> nodes;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
-  // False for a program checked without inputs: its shapes may hold kUnknown, and only its
-  // operations, types and ranks mean anything. No product of a sized node's extents overflows.
-  bool sized = false;
-  Lookup lookup;
+  // The tensors that the compiler made from the user's: the ID of each is kMaxValues + its index.
+  std::vector<std::pair<DType, TensorId>> casts;
 
-  NameTable names() const { return NameTable(lookup); }
+  // For each node, whether an output needs it.
+  std::vector<bool> live() const;
+  // The user's name for the operation that a node is part of.
+  std::string_view spelling(const Node& node) const;
+  // Points an error at the line of one of the user's operations.
+  Status at(ValueId value, Status status) const;
+  // Puts the user's names in an error.
+  Status resolve(const Status& status) const;
 };
 
-// The number of elements, or kUnknown.
 int64_t count(const Sizes& shape);
+// The dense strides of a shape. By default it is row-major; in `order`, 0 is innermost.
+Sizes dense_strides(const Sizes& shape, const Sizes& order = {});
 
 }  // namespace errbridge::fusion

@@ -52,7 +52,7 @@ void bind_routes(py::module_& m) {
   eb::def(m, "fast", &tile_count, py::arg("width"), py::arg("tile") = 3, "Counts tiles.");
   eb::def(m, "fast_status", &blur);
   eb::def(m, "released", &tile_count, Released());
-  eb::def(m, "lambda_", [offset = 0](int w, int t) mutable { return tile_count(w + offset, t); });
+  eb::def(m, "lambda_", [offset = 0](int w, int t) { return tile_count(w + offset, t); });
   eb::def(m, "infallible", [](int number) { return number + 1; });
   m.def("overloaded", [](const std::string& text) { return text; });
   eb::def(m, "overloaded", &tile_count);

@@ -65,9 +65,9 @@ inline constexpr PrimFacts kPrimFacts[] = {
     {"bfloat16", "__nv_bfloat16", 2, 2},
     {"float32", "float", 4, 4},
     {"float64", "double", 8, 8},
-    {"complex32", "std::complex<__half>", 4, 2},
-    {"complex64", "std::complex<float>", 8, 4},
-    {"complex128", "std::complex<double>", 16, 8},
+    {"complex32", "Complex<__half>", 4, 2},
+    {"complex64", "Complex<float>", 8, 4},
+    {"complex128", "Complex<double>", 16, 8},
     {"float8_e4m3fn", "__nv_fp8_e4m3", 1, 1},
     {"float8_e5m2", "__nv_fp8_e5m2", 1, 1},
     {"float8_e8m0fnu", "__nv_fp8_e8m0", 1, 1},
@@ -88,7 +88,7 @@ inline constexpr int kPrimDataTypes = sizeof detail::kPrimFacts / sizeof detail:
 
 // For people: "float32".
 constexpr std::string_view dtype_name(PrimDataType dtype) { return detail::facts(dtype).name; }
-// As CUDA C++ source: "float".
+// As CUDA C++ source: "float". NVRTC has no standard library, so the source supplies `Complex<T>`.
 constexpr std::string_view cpp_name(PrimDataType dtype) { return detail::facts(dtype).cpp; }
 constexpr std::int64_t size_of(PrimDataType dtype) { return detail::facts(dtype).size; }
 constexpr std::int64_t alignment_of(PrimDataType dtype) { return detail::facts(dtype).alignment; }

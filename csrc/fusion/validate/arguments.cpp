@@ -1,0 +1,88 @@
+// Reading the operands and arguments of the operation being added.
+#include "validate/builder.h"
+
+namespace errbridge::fusion {
+
+const Operation& Builder::operation() const {
+  return std::get<Operation>(definition_.values[current()]);
+}
+
+Result<Typed> Builder::tensor(size_t index) const {
+  EB_CHECK(!operand(index).is_scalar, errors::operand_kind(name(), operand(index).id, "scalar", "tensor"));
+  return operand(index);
+}
+
+Result<std::vector<std::optional<int64_t>>> Builder::numbers(size_t argument) {
+  std::vector<std::optional<int64_t>> found;
+  for (const Number& number : operation().arguments[argument]) {
+    if (number.scalar == kNoValue) {
+      found.emplace_back(number.literal);
+      continue;
+    }
+    const Typed& scalar = values_[number.scalar];
+    EB_CHECK(scalar.is_size && (call_ == nullptr || scalar.integer), errors::not_a_size(scalar.id, name()));
+    sizes_vary_ = sizes_vary_ || scalar.varies;
+    found.push_back(scalar.integer);
+  }
+  return found;
+}
+
+Result<Sizes> Builder::literals(size_t argument, std::string_view what) {
+  EB_ASSIGN_OR_RETURN(const auto given, numbers(argument));
+  Sizes known;
+  for (const std::optional<int64_t>& number : given) {
+    if (!number) return errors::invalid_setting(what, "decided by an input", "a constant");
+    known.push_back(*number);
+  }
+  return known;
+}
+
+Result<std::vector<int>> Builder::axes(size_t argument, const Typed& of, std::optional<size_t> rank) {
+  EB_ASSIGN_OR_RETURN(const Sizes given, literals(argument, "dims"));
+  const auto limit = static_cast<int64_t>(rank.value_or(of.rank()));
+  std::vector<int> found;
+  for (const int64_t axis : given) {
+    EB_CHECK(axis >= -limit && axis < limit,
+             errors::axis_range(name(), axis, rank ? TensorId(current()) : of.id, limit));
+    const auto index = static_cast<int>(axis < 0 ? axis + limit : axis);
+    EB_CHECK(std::ranges::count(found, index) == 0, errors::axis_repeated(name(), index, of.id));
+    found.push_back(index);
+  }
+  return found;
+}
+
+Dim Builder::whole(const Typed& of, size_t axis, std::string_view collective) {
+  Dim dim = of.shape[axis];
+  if (dim.split >= 0 && std::exchange(last_collective_, current()) != current()) {
+    const Status missing = errors::collective_missing(name(), AxisId(of.id, axis),
+                                                      splits_[dim.split].name, collective);
+    collectives_ = std::move(collectives_).with_related(program_.at(current(), missing));
+  }
+  dim.split = -1;
+  return dim;
+}
+
+Result<Dim> Builder::unify(const Typed& a, size_t i, const Typed& b, size_t j, bool broadcast) {
+  const Dim &first = a.shape[i], &second = b.shape[j];
+  if (broadcast && (first.size == 1 || second.size == 1)) return first.size == 1 ? second : first;
+  const AxisId ours(a.id, i), theirs(b.id, j);
+  if (first.split >= 0 && second.split >= 0 && first.split != second.split) {
+    EB_CHECK(ways(first) == ways(second),
+             errors::split_conflict(ours, ways(first), theirs, ways(second)));
+    whole(b, j, "all-to-all");
+  }
+  if (first.size != second.size && first.size != kUnknown && second.size != kUnknown) {
+    Status conflict = errors::size_conflict(name(), ours, first.size, theirs, second.size);
+    for (const auto& [dim, axis] : {std::pair(first, ours), std::pair(second, theirs)}) {
+      if (dim.origin.tensor == TensorId() || dim.origin == axis) continue;
+      conflict = std::move(conflict).with_context("size ", dim.size, " comes from ", dim.origin);
+    }
+    return conflict;
+  }
+  Dim dim = first.size == kUnknown ? second : first;
+  dim.split = first.split >= 0 ? first.split : second.split;
+  dim.expanded = first.expanded && second.expanded;
+  return dim;
+}
+
+}  // namespace errbridge::fusion

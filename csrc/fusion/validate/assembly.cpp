@@ -1,0 +1,160 @@
+// The operations that put a new tensor together: from nothing, from parts, or by index.
+#include "validate/rules.h"
+
+namespace errbridge::fusion {
+namespace {
+
+using Numbers = std::vector<std::optional<int64_t>>;
+
+// kUnknown if either is. It saturates, and the builder then refuses the size.
+int64_t plus(int64_t a, int64_t b) {
+  if (a == kUnknown || b == kUnknown) return kUnknown;
+  return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
+}
+
+Result<Shape> new_shape(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Numbers sizes, builder.numbers(0));
+  Shape shape;
+  for (const std::optional<int64_t>& size : sizes) {
+    EB_CHECK(size.value_or(0) >= 0, errors::negative_extent(builder.name(), shape.size(), size.value_or(0)));
+    shape.push_back({.size = size.value_or(kUnknown)});
+  }
+  return shape;
+}
+
+// A scalar operand in every element.
+Result<Typed> filled(Builder& builder, size_t operand, DType dtype, const Shape& shape) {
+  const Typed& value = builder.operand(operand);
+  EB_CHECK(value.rank() == 0, errors::operand_kind(builder.name(), value.id, "tensor", "scalar"));
+  const Typed made = builder.cast(builder.broadcast(value, shape), dtype);
+  return Typed{made.node, builder.result_id(), dtype, shape};
+}
+
+Result<Typed> full(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Shape shape, new_shape(builder));
+  return filled(builder, 0, builder.operation().dtype.value_or(DType::Float), shape);
+}
+
+Result<Typed> iota(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Shape shape, new_shape(builder));
+  const DType dtype = builder.operation().dtype.value_or(DType::Int);
+  const DType working = promote(compute_type(dtype), DType::Int32);
+  for (const Typed* given : {&builder.operand(0), &builder.operand(1)}) {
+    EB_CHECK(category(given->dtype) <= category(working), errors::scalar_dtype(given->id, dtype, given->dtype));
+  }
+  EB_ASSIGN_OR_RETURN(const Typed start, filled(builder, 0, working, shape));
+  EB_ASSIGN_OR_RETURN(const Typed step, filled(builder, 1, working, shape));
+  const Typed index = builder.cast(builder.emit(Op::Iota, DType::Int, shape, {}), working);
+  return builder.cast(compute(builder, Op::Add, start, compute(builder, Op::Mul, index, step)), dtype);
+}
+
+// The parts agree on every other axis.
+Typed join(Builder& builder, const std::vector<Typed>& parts, int axis) {
+  Shape shape = parts[0].shape;
+  for (Dim& dim : shape) dim.expanded = false;
+  shape[axis] = {.size = 0};
+  std::vector<NodeId> nodes;
+  for (const Typed& part : parts) {
+    shape[axis].size = plus(shape[axis].size, part.shape[axis].size);
+    nodes.push_back(part.node);
+  }
+  const Typed made = builder.emit(Op::Cat, parts[0].dtype, std::move(shape), std::move(nodes));
+  builder.node(made).axes = {axis};
+  return made;
+}
+
+// Under `manual_padding` each part already has the result's size, with zeros where the others go.
+Result<Typed> cat(Builder& builder) {
+  std::vector<Typed> parts;
+  for (size_t i = 0; i < builder.operation().operands.size(); ++i) {
+    EB_ASSIGN_OR_RETURN(parts.emplace_back(), builder.tensor(i));
+  }
+  EB_ASSIGN_OR_RETURN(const std::vector<int> axes, builder.axes(0, parts[0]));
+  const auto joined = static_cast<size_t>(axes[0]);
+  const bool padded = builder.flag(1);
+  Typed common = parts[0];
+  for (const Typed& part : parts) {
+    EB_CHECK(part.rank() == common.rank(),
+             errors::rank_conflict(builder.name(), common.id, common.rank(), part.id, part.rank()));
+    for (size_t axis = 0; axis < part.rank(); ++axis) {
+      if (axis == joined && !padded) continue;
+      EB_ASSIGN_OR_RETURN(common.shape[axis], builder.unify(common, axis, part, axis, false));
+    }
+  }
+  const DType dtype = common_type(parts);
+  for (Typed& part : parts) {
+    if (!padded) common.shape[joined] = builder.whole(part, joined, "all-gather");
+    part = builder.cast(builder.broadcast(part, common.shape), padded ? compute_type(dtype) : dtype);
+    part.shape = common.shape;
+  }
+  if (!padded) return join(builder, parts, axes[0]);
+  Typed sum = parts[0];
+  for (size_t i = 1; i < parts.size(); ++i) {
+    sum = compute(builder, dtype == DType::Bool ? Op::Or : Op::Add, sum, parts[i]);
+  }
+  return builder.cast(sum, dtype);
+}
+
+// The widths come in pairs, from the last axis backwards. A negative one cuts.
+Result<Typed> pad(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Typed x, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(const Numbers widths, builder.numbers(0));
+  EB_CHECK(widths.size() % 2 == 0 && widths.size() <= 2 * x.rank(),
+           errors::pad_widths(widths.size(), x.id, 2 * x.rank()));
+  Typed made = x;
+  for (size_t pair = 0; pair < widths.size() / 2; ++pair) {
+    const size_t axis = x.rank() - 1 - pair;
+    if (widths[2 * pair] == 0 && widths[2 * pair + 1] == 0) continue;
+    const bool known = widths[2 * pair] && widths[2 * pair + 1] && x.shape[axis].size != kUnknown;
+    const int64_t before = widths[2 * pair].value_or(0), after = widths[2 * pair + 1].value_or(0);
+    const int64_t extent = builder.whole(x, axis, "all-gather").size;
+    const int64_t head = std::min<int64_t>(before, 0), tail = std::min<int64_t>(after, 0);
+    EB_CHECK(!known || (head >= -extent && tail >= -extent - head),
+             errors::pad_range(before, after, AxisId(x.id, axis), extent));
+    Shape shape = made.shape;
+    shape[axis] = {.size = known ? extent + head + tail : kUnknown};
+    std::vector<Source> sources;
+    for (size_t i = 0; i < x.rank(); ++i) sources.push_back({static_cast<int>(i), 1});
+    Sizes starts(x.rank());
+    starts[axis] = known ? -head : 0;
+    const bool cuts = head < 0 || tail < 0 || !known;
+    std::vector<Typed> parts{cuts ? builder.view(made, shape, sources, starts) : made};
+    for (const bool is_before : {true, false}) {
+      shape[axis].size = std::max<int64_t>(is_before ? before : after, 0);
+      EB_ASSIGN_OR_RETURN(Typed margin, filled(builder, 1, x.dtype, shape));
+      parts.insert(is_before ? parts.begin() : parts.end(), std::move(margin));
+    }
+    made = join(builder, parts, static_cast<int>(axis));
+  }
+  return made;
+}
+
+Result<Typed> index_select(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Typed x, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(const Typed index, builder.tensor(1));
+  EB_ASSIGN_OR_RETURN(const std::vector<int> axes, builder.axes(0, x));
+  EB_CHECK(category(index.dtype) == Category::Integer,
+           errors::operand_dtype(builder.name(), index.id, index.dtype, "integer"));
+  EB_CHECK(index.rank() <= 1, errors::operand_rank(builder.name(), index.id, index.rank(), "1"));
+  builder.whole(x, axes[0], "all-gather");
+  Shape shape = x.shape;
+  shape[axes[0]] = index.rank() == 1 ? index.shape[0] : Dim{};
+  if (shape[axes[0]].split >= 0 && std::ranges::count(shape, shape[axes[0]].split, &Dim::split) > 1) {
+    builder.whole(index, 0, "all-gather");
+  }
+  const Typed places = builder.cast(builder.broadcast(index, shape, axes), DType::Int);
+  const Typed made = builder.emit(Op::Gather, x.dtype, std::move(shape), {x.node, places.node});
+  builder.node(made).axes = axes;
+  return made;
+}
+
+constexpr Rule kRules[] = {
+    {"full", 1, 1, full}, {"iota", 2, 1, iota}, {"cat", -1, 2, cat},
+    {"pad", 2, 1, pad},   {"index_select", 2, 1, index_select},
+};
+
+}  // namespace
+
+std::span<const Rule> assembly_rules() { return kRules; }
+
+}  // namespace errbridge::fusion
