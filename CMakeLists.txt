@@ -17,8 +17,10 @@ find_package(pybind11 2.13 CONFIG REQUIRED)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
+add_subdirectory(csrc/fusion)
+
 file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 pybind11_add_module(_core ${binding_sources})
-target_link_libraries(_core PRIVATE errbridge::headers)
+target_link_libraries(_core PRIVATE fusion)
 target_precompile_headers(_core PRIVATE csrc/bindings/module.h)
 install(TARGETS _core DESTINATION errbridge)

@@ -3,4 +3,6 @@
 PYBIND11_MODULE(_core, module) {
   errbridge::bindings::bind_arrays(module);
   errbridge::bindings::bind_targets(module);
+  errbridge::bindings::bind_definition(module);
+  errbridge::bindings::bind_execution(module);
 }

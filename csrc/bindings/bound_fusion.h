@@ -1,0 +1,32 @@
+// The state behind one `FusionDefinition`.
+#pragma once
+
+#include <map>
+
+#include "cpu/executable.h"
+#include "fusion.h"
+#include "module.h"
+
+namespace errbridge::bindings {
+
+// A program prepared for one set of shapes.
+struct Prepared {
+  fusion::Scheduled scheduled;
+  std::optional<fusion::cpu::Executable> on_host{};
+};
+
+struct BoundFusion {
+  fusion::Fusion fusion;
+  size_t positions = 0;  // How many inputs a call has.
+  // What has run on the host, by all that was checked about its inputs.
+  std::map<std::vector<int64_t>, std::shared_ptr<const Prepared>> plans;
+
+  explicit BoundFusion(std::function<TensorOrigin(fusion::ValueId)> source) : fusion(std::move(source)) {}
+};
+
+using Coordinates = std::map<std::string, int64_t>;
+
+// A Python or NumPy number, in the widest type of its category.
+std::optional<fusion::Scalar> to_scalar(py::handle number);
+
+}  // namespace errbridge::bindings

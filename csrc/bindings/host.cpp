@@ -1,0 +1,100 @@
+#include "host.h"
+
+namespace errbridge::bindings {
+namespace {
+
+using fusion::Buffer;
+
+// Below this many operations, releasing the GIL costs more than it lets other threads do.
+constexpr double kLongKernel = 1 << 14;
+
+py::tuple to_tuple(const fusion::Sizes& sizes) {
+  py::tuple tuple(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) tuple[i] = sizes[i];
+  return tuple;
+}
+
+class PythonHost final : public fusion::cpu::Host {
+ public:
+  PythonHost(const fusion::Plan& plan, const BoundCall& call, py::handle library)
+      : plan_(plan), call_(call), library_(library), arrays_(plan.buffers.size()) {}
+
+  const py::object& array(size_t buffer) const { return arrays_[buffer]; }
+
+  Result<char*> memory(int index) override {
+    const Buffer& buffer = plan_.buffers[index];
+    if (buffer.role == Buffer::Role::Input) {
+      const tensor::TensorView& view = call_.call().inputs[buffer.index];
+      const void* first = view.has_memory ? *view.memory(buffer.id) : fusion::bytes_of(call_.call().scalars[buffer.index]);
+      return static_cast<char*>(const_cast<void*>(first));
+    }
+    if (!arrays_[index]) {
+      Result<py::object> made = call(library_.attr("empty"), *layout_of(buffer));
+      EB_CHECK(made.status().kind() != Kind::OutOfMemory, allocation_failed(buffer));
+      EB_ASSIGN_OR_RETURN(arrays_[index], std::move(made));
+    }
+    python::Array array;
+    EB_RETURN_IF_ERROR(array.read(arrays_[index].ptr(), buffer.id));
+    EB_ASSIGN_OR_RETURN(void* first, array.view.memory(buffer.id));
+    return static_cast<char*>(first);
+  }
+
+  void release(int index) override { arrays_[index] = {}; }
+
+  Status multiply(const fusion::Matmul& matmul) override {
+    for (const int index : {matmul.left.buffer, matmul.right.buffer, matmul.result}) {
+      EB_RETURN_IF_ERROR(memory(index));
+    }
+    const auto operand = [&](const fusion::Access& access) {
+      const Buffer& buffer = plan_.buffers[access.buffer];
+      const py::handle whole = buffer.role == Buffer::Role::Input ? call_.object(buffer.index) : arrays_[access.buffer];
+      return py::make_tuple(whole, to_tuple(access.shape), to_tuple(access.strides));
+    };
+    Status status = call<void>(library_.attr("matmul"), operand(matmul.left), operand(matmul.right), arrays_[matmul.result]);
+    if (status.ok()) return status;
+    const fusion::Node& node = plan_.program.nodes[matmul.node];
+    if (status.kind() == Kind::OutOfMemory) return allocation_failed(plan_.buffers[matmul.result]);
+    return plan_.program.at(node.value, errors::matmul_failed(plan_.program.spelling(node), node.dtype).with_cause(std::move(status)));
+  }
+
+  Result<fusion::cpu::Fault> run(const fusion::cpu::Interpreter& kernel, char* const* buffers, double work) override {
+    std::optional<py::gil_scoped_release> released;
+    if (work > kLongKernel) {
+      EB_RETURN_IF_ERROR(signals_.poll());
+      released.emplace();
+    }
+    return kernel.run(buffers, [this] { return signals_.poll(); });
+  }
+
+ private:
+  const fusion::Plan& plan_;
+  const BoundCall& call_;
+  py::handle library_;
+  std::vector<py::object> arrays_;
+  python::SignalPoller signals_;
+};
+
+}  // namespace
+
+py::tuple layout_of(const Buffer& buffer) {
+  const bool row_major = std::ranges::is_sorted(buffer.strides, std::greater());
+  return py::make_tuple(to_tuple(buffer.shape), row_major ? py::object(py::none()) : to_tuple(buffer.strides),
+                        dtype_name(buffer.dtype));
+}
+
+Status allocation_failed(const Buffer& buffer) {
+  return errors::allocation_failed(buffer.id, buffer.shape, buffer.dtype, fusion::count(buffer.shape) * size_of(buffer.dtype));
+}
+
+Result<py::list> run_on_host(const Prepared& prepared, const BoundCall& call, py::handle library) {
+  const fusion::Plan& plan = prepared.scheduled.plan;
+  PythonHost host(plan, call, library);
+  EB_RETURN_IF_ERROR(plan.program.resolve(prepared.on_host.value().run(host)));
+  py::list outputs;
+  for (size_t i = 0; i < plan.program.outputs.size(); ++i) {
+    if (!plan.program.outputs[i].alias) outputs.append(host.array(plan.program.inputs.size() + i));
+  }
+  return outputs;
+}
+
+}  // namespace errbridge::bindings
