@@ -82,14 +82,14 @@ Status add_output(BoundFusion& self, ValueId value, std::optional<ValueId> alias
       self.fusion.add_output({value, alias.value_or(fusion::kNoValue), std::move(stride_order)}));
 }
 
-// None for a faulty value. Otherwise whether it is a scalar, its dtype and its declared shape.
-Result<std::optional<std::tuple<bool, std::string_view, fusion::Sizes>>> describe(const BoundFusion& self, ValueId id) {
+// None for a faulty value. Otherwise its dtype and its declared shape.
+Result<std::optional<std::tuple<std::string_view, fusion::Sizes>>> describe(const BoundFusion& self, ValueId id) {
   EB_RETURN_IF_ERROR(check_ids(self, {id}));
   const fusion::Typed& typed = self.fusion.declared().typed(id);
   if (typed.node < 0) return std::nullopt;
   fusion::Sizes shape;
   for (const fusion::Dim& dim : typed.shape) shape.push_back(dim.size);
-  return std::tuple(typed.is_scalar, dtype_name(typed.dtype), shape);
+  return std::tuple(dtype_name(typed.dtype), shape);
 }
 
 }  // namespace
@@ -126,6 +126,10 @@ void bind_definition(py::module_& module) {
   def(fusion, "add_faulty", [](BoundFusion& self) { return add(self, fusion::Faulty{}); });
   def(fusion, "add_output", &add_output);
   def(fusion, "describe", &describe);
+  def(fusion, "is_scalar", [](const BoundFusion& self, ValueId id) -> Result<bool> {
+    EB_RETURN_IF_ERROR(check_ids(self, {id}));
+    return self.fusion.declared().typed(id).is_scalar;
+  });
   def(fusion, "finish", [](BoundFusion& self) { return self.fusion.resolve(self.fusion.finish()); });
   def(module, "nearest", &tensor::nearest);
 }

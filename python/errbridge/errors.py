@@ -18,11 +18,11 @@ __all__ = [
     'LayoutError',
     'OutOfMemoryError',
     'DispatchError',
+    'ShardingError',
     'LoweringError',
     'DeviceCapabilityError',
     'SchedulingError',
     'ExecutionError',
-    'ShardingError',
     'unknown_dtype',
     'unsupported_dtype',
     'unknown_device',
@@ -64,10 +64,54 @@ __all__ = [
     'host_copy',
     'copy_dtype',
     'copy_shape',
+    'operand_dtype',
+    'operand_dtypes',
+    'operand_kind',
+    'operand_rank',
+    'rank_conflict',
+    'size_conflict',
+    'axis_range',
+    'axis_repeated',
+    'argument_length',
+    'not_a_permutation',
+    'negative_extent',
+    'cannot_expand',
+    'broadcast_flags',
+    'broadcast_order',
+    'reshape_count',
+    'cannot_squeeze',
+    'slice_range',
+    'pad_widths',
+    'pad_range',
+    'empty_reduction',
+    'result_too_large',
+    'not_a_size',
+    'scalar_dtype',
+    'scalar_range',
+    'not_a_scalar',
+    'not_a_vector',
+    'input_stride',
+    'alias_not_input',
+    'alias_dtype',
+    'alias_shape',
+    'alias_twice',
+    'foreign_value',
+    'definition_state',
+    'program_size',
+    'collective_missing',
+    'mesh_position',
     'kernel_memory',
     'duplicate_kernel',
     'kernel_body_shared',
     'no_kernel_for_device',
+    'unknown_operation',
+    'no_kernel_for_dtype',
+    'index_range',
+    'division_by_zero',
+    'matmul_failed',
+    'no_array_dtype',
+    'no_back_end',
+    'kernel_compilation',
     'cuda_out_of_memory',
     'cuda_no_kernel_image',
     'cuda_driver_too_old',
@@ -91,6 +135,17 @@ __all__ = [
     'static_shared_memory',
     'thread_registers',
     'block_registers',
+    'schedule_setting',
+    'schedule_block',
+    'schedule_index_width',
+    'vector_width',
+    'vector_stride',
+    'vector_remainder',
+    'vector_row_stride',
+    'vector_alignment',
+    'not_persistent',
+    'row_registers',
+    'row_shared_memory',
     'mesh_size',
     'unknown_mesh_axis',
     'unknown_shard_axis',
@@ -137,6 +192,9 @@ OutOfMemoryError = _errbridge.OutOfMemoryError
 DispatchError = _errbridge.DispatchError
 
 
+ShardingError = _errbridge.ShardingError
+
+
 LoweringError = _errbridge.LoweringError
 
 
@@ -147,9 +205,6 @@ SchedulingError = _errbridge.SchedulingError
 
 
 ExecutionError = _errbridge.ExecutionError
-
-
-ShardingError = _errbridge.ShardingError
 
 
 def unknown_dtype(name: str, nearest: _abc.Sequence[str]) -> DTypeError:
@@ -603,6 +658,402 @@ def copy_shape(tensor: str, expected: _abc.Sequence[int | str], actual: _abc.Seq
     )
 
 
+def operand_dtype(operation: str, tensor: str, actual: str, expected: str) -> DTypeError:
+    '`{operation}` takes {expected} operands, and {tensor} has dtype {actual}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.operand_dtype',
+        '`{operation}` takes {expected} operands, and {tensor} has dtype {actual}',
+        'convert {tensor} with `fd.ops.cast`',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'dtype', actual), ('expected', 'str', expected),),
+    )
+
+
+def operand_dtypes(operation: str, first: str, first_dtype: str, second: str, second_dtype: str) -> DTypeError:
+    '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.operand_dtypes',
+        '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}',
+        'convert one of them with `fd.ops.cast`',
+        (('operation', 'str', operation), ('first', 'tensor', first), ('first_dtype', 'dtype', first_dtype), ('second', 'tensor', second), ('second_dtype', 'dtype', second_dtype),),
+    )
+
+
+def operand_kind(operation: str, tensor: str, actual: str, expected: str) -> ValidationError:
+    '`{operation}` was given the {actual} {tensor} where it takes a {expected}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.operand_kind',
+        '`{operation}` was given the {actual} {tensor} where it takes a {expected}',
+        '',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'str', actual), ('expected', 'str', expected),),
+    )
+
+
+def operand_rank(operation: str, tensor: str, actual: int, expected: str) -> ShapeError:
+    '{tensor} has rank {actual}, and `{operation}` expects rank {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.operand_rank',
+        '{tensor} has rank {actual}, and `{operation}` expects rank {expected}',
+        '',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'int', actual), ('expected', 'str', expected),),
+    )
+
+
+def rank_conflict(operation: str, first: str, first_rank: int, second: str, second_rank: int) -> ShapeError:
+    '`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.rank_conflict',
+        '`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}',
+        '',
+        (('operation', 'str', operation), ('first', 'tensor', first), ('first_rank', 'int', first_rank), ('second', 'tensor', second), ('second_rank', 'int', second_rank),),
+    )
+
+
+def size_conflict(operation: str, first: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], first_size: int, second: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], second_size: int) -> ShapeError:
+    '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.size_conflict',
+        '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}',
+        '',
+        (('operation', 'str', operation), ('first', 'axis', first), ('first_size', 'int', first_size), ('second', 'axis', second), ('second_size', 'int', second_size),),
+    )
+
+
+def axis_range(operation: str, axis: int, tensor: str, rank: int) -> ShapeError:
+    '`{operation}` was given axis {axis}, and {tensor} has rank {rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.axis_range',
+        '`{operation}` was given axis {axis}, and {tensor} has rank {rank}',
+        '',
+        (('operation', 'str', operation), ('axis', 'int', axis), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
+    )
+
+
+def axis_repeated(operation: str, axis: int, tensor: str) -> ShapeError:
+    '`{operation}` was given axis {axis} twice, for {tensor}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.axis_repeated',
+        '`{operation}` was given axis {axis} twice, for {tensor}',
+        '',
+        (('operation', 'str', operation), ('axis', 'int', axis), ('tensor', 'tensor', tensor),),
+    )
+
+
+def argument_length(argument: str, length: int, tensor: str, rank: int) -> ShapeError:
+    '`{argument}` has length {length}, and {tensor} has rank {rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.argument_length',
+        '`{argument}` has length {length}, and {tensor} has rank {rank}',
+        'give one entry for each axis',
+        (('argument', 'str', argument), ('length', 'int', length), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
+    )
+
+
+def not_a_permutation(argument: str, order: _abc.Sequence[int | str], tensor: str, last: int) -> LayoutError:
+    '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.not_a_permutation',
+        '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once',
+        '',
+        (('argument', 'str', argument), ('order', 'shape', order), ('tensor', 'tensor', tensor), ('last', 'int', last),),
+    )
+
+
+def negative_extent(operation: str, axis: int, size: int) -> ShapeError:
+    '`{operation}` was given the size {size} for axis {axis}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.negative_extent',
+        '`{operation}` was given the size {size} for axis {axis}',
+        'give a size of 0 or more',
+        (('operation', 'str', operation), ('axis', 'int', axis), ('size', 'int', size),),
+    )
+
+
+def cannot_expand(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int, wanted: int) -> ShapeError:
+    '`{operation}` cannot stretch {axis} from size {size} to {wanted}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.cannot_expand',
+        '`{operation}` cannot stretch {axis} from size {size} to {wanted}',
+        '',
+        (('operation', 'str', operation), ('axis', 'axis', axis), ('size', 'int', size), ('wanted', 'int', wanted),),
+    )
+
+
+def broadcast_flags(kept: int, tensor: str, rank: int) -> ShapeError:
+    'the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.broadcast_flags',
+        'the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}',
+        'give False for each axis of {tensor}, and True for each new one',
+        (('kept', 'int', kept), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
+    )
+
+
+def broadcast_order(places: _abc.Sequence[int | str], tensor: str) -> ShapeError:
+    '`broadcast_dims` is {places} for {tensor}, expected it to rise'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.broadcast_order',
+        '`broadcast_dims` is {places} for {tensor}, expected it to rise',
+        'reorder the axes with `fd.ops.permute` first',
+        (('places', 'shape', places), ('tensor', 'tensor', tensor),),
+    )
+
+
+def reshape_count(tensor: str, shape: _abc.Sequence[int | str], count: int, wanted: _abc.Sequence[int | str]) -> ShapeError:
+    'cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.reshape_count',
+        'cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}',
+        '',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('count', 'int', count), ('wanted', 'shape', wanted),),
+    )
+
+
+def cannot_squeeze(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    'cannot squeeze {axis}, which has size {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.cannot_squeeze',
+        'cannot squeeze {axis}, which has size {size}',
+        '',
+        (('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def slice_range(start: int, end: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    'the slice from {start} to {end} is outside {axis}, which has size {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.slice_range',
+        'the slice from {start} to {end} is outside {axis}, which has size {size}',
+        'keep it within 0 to {size}, or pass `manual_normalization=False`',
+        (('start', 'int', start), ('end', 'int', end), ('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def pad_widths(length: int, tensor: str, limit: int) -> ShapeError:
+    '`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.pad_widths',
+        '`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}',
+        '',
+        (('length', 'int', length), ('tensor', 'tensor', tensor), ('limit', 'int', limit),),
+    )
+
+
+def pad_range(before: int, after: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    'the widths {before} and {after} cut more from {axis} than its size of {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.pad_range',
+        'the widths {before} and {after} cut more from {axis} than its size of {size}',
+        '',
+        (('before', 'int', before), ('after', 'int', after), ('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def empty_reduction(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object]) -> ShapeError:
+    '`{operation}` has no result over {axis}, which is empty'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.empty_reduction',
+        '`{operation}` has no result over {axis}, which is empty',
+        '',
+        (('operation', 'str', operation), ('axis', 'axis', axis),),
+    )
+
+
+def result_too_large(tensor: str, shape: _abc.Sequence[int | str]) -> OutOfMemoryError:
+    '{tensor} would have shape {shape}, which is more than any memory holds'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.result_too_large',
+        '{tensor} would have shape {shape}, which is more than any memory holds',
+        '',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape),),
+    )
+
+
+def not_a_size(tensor: str, operation: str) -> ValidationError:
+    '{tensor} cannot serve as a size in `{operation}`'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_size',
+        '{tensor} cannot serve as a size in `{operation}`',
+        'use an integer scalar',
+        (('tensor', 'tensor', tensor), ('operation', 'str', operation),),
+    )
+
+
+def scalar_dtype(tensor: str, expected: str, actual: str) -> DTypeError:
+    'the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.scalar_dtype',
+        'the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}',
+        '',
+        (('tensor', 'tensor', tensor), ('expected', 'dtype', expected), ('actual', 'dtype', actual),),
+    )
+
+
+def scalar_range(value: int, dtype: str) -> DTypeError:
+    'the integer {value} does not fit in {dtype}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.scalar_range',
+        'the integer {value} does not fit in {dtype}',
+        'use a wider dtype',
+        (('value', 'int', value), ('dtype', 'dtype', dtype),),
+    )
+
+
+def not_a_scalar(tensor: str, position: int, actual: str, expected: str) -> ValidationError:
+    'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_scalar',
+        'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}',
+        '',
+        (('tensor', 'tensor', tensor), ('position', 'int', position), ('actual', 'str', actual), ('expected', 'dtype', expected),),
+    )
+
+
+def not_a_vector(position: int, length: int) -> ValidationError:
+    'the input at position {position} is not a list of {length} integers'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_vector',
+        'the input at position {position} is not a list of {length} integers',
+        '',
+        (('position', 'int', position), ('length', 'int', length),),
+    )
+
+
+def input_stride(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], actual: int, expected: int) -> LayoutError:
+    '{axis} has stride {actual}, but was declared contiguous, which needs {expected}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.input_stride',
+        '{axis} has stride {actual}, but was declared contiguous, which needs {expected}',
+        'pass a copy in the declared layout, or declare that axis with `contiguity` False',
+        (('axis', 'axis', axis), ('actual', 'int', actual), ('expected', 'int', expected),),
+    )
+
+
+def alias_not_input(tensor: str) -> ValidationError:
+    '{tensor} is not a tensor input, so no output can be written over it'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.alias_not_input',
+        '{tensor} is not a tensor input, so no output can be written over it',
+        '',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def alias_dtype(output: str, actual: str, input: str, expected: str) -> DTypeError:
+    'cannot write {output} of dtype {actual} over input {input} of dtype {expected}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.alias_dtype',
+        'cannot write {output} of dtype {actual} over input {input} of dtype {expected}',
+        'cast {output} to {expected}',
+        (('output', 'tensor', output), ('actual', 'dtype', actual), ('input', 'tensor', input), ('expected', 'dtype', expected),),
+    )
+
+
+def alias_shape(output: str, actual: _abc.Sequence[int | str], input: str, expected: _abc.Sequence[int | str]) -> ShapeError:
+    'cannot write {output} of shape {actual} over input {input} of shape {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.alias_shape',
+        'cannot write {output} of shape {actual} over input {input} of shape {expected}',
+        '',
+        (('output', 'tensor', output), ('actual', 'shape', actual), ('input', 'tensor', input), ('expected', 'shape', expected),),
+    )
+
+
+def alias_twice(first: str, second: str, input: str) -> ValidationError:
+    'both {first} and {second} would be written over input {input}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.alias_twice',
+        'both {first} and {second} would be written over input {input}',
+        '',
+        (('first', 'tensor', first), ('second', 'tensor', second), ('input', 'tensor', input),),
+    )
+
+
+def foreign_value(tensor: str) -> ValidationError:
+    '{tensor} belongs to another definition'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.foreign_value',
+        '{tensor} belongs to another definition',
+        'define it again in this one',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def definition_state(action: str, when: str) -> ValidationError:
+    '`{action}` cannot be used {when}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.definition_state',
+        '`{action}` cannot be used {when}',
+        '',
+        (('action', 'str', action), ('when', 'str', when),),
+    )
+
+
+def program_size(limit: int) -> ValidationError:
+    'the program has more than {limit} values, which is the limit'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.program_size',
+        'the program has more than {limit} values, which is the limit',
+        'split it into several fusions',
+        (('limit', 'int', limit),),
+    )
+
+
+def collective_missing(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], mesh_axis: str, collective: str) -> ShardingError:
+    '`{operation}` needs an {collective}, because {axis} is split along mesh axis `{mesh_axis}`'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.collective_missing',
+        '`{operation}` needs an {collective}, because {axis} is split along mesh axis `{mesh_axis}`',
+        'end the fusion before this operation, and run the {collective} between fusions',
+        (('operation', 'str', operation), ('axis', 'axis', axis), ('mesh_axis', 'str', mesh_axis), ('collective', 'str', collective),),
+    )
+
+
+def mesh_position(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], mesh_axis: str, last: int) -> ShardingError:
+    "`{operation}` needs this device's part of {axis}, and its position along mesh axis `{mesh_axis}` is not known"
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.mesh_position',
+        "`{operation}` needs this device's part of {axis}, and its position along mesh axis `{mesh_axis}` is not known",
+        'pass `coordinates={{"{mesh_axis}": position}}`, with a position from 0 to {last}',
+        (('operation', 'str', operation), ('axis', 'axis', axis), ('mesh_axis', 'str', mesh_axis), ('last', 'int', last),),
+    )
+
+
 def kernel_memory(operation: str, device: str, reads: _abc.Sequence[str], origin: str) -> DispatchError:
     'the kernel for `{operation}` at {origin} reads {reads} memory, and cannot be registered for {device}'
     return _v1.make_error(
@@ -644,6 +1095,94 @@ def no_kernel_for_device(operation: str, device: str, devices: _abc.Sequence[str
         '`{operation}` has no kernel for {device}; the devices that have one are: {devices}',
         '',
         (('operation', 'str', operation), ('device', 'device', device), ('devices', 'list[device]', devices),),
+    )
+
+
+def unknown_operation(operation: str, nearest: _abc.Sequence[str]) -> LoweringError:
+    'there is no operation `{operation}` in this back end'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.unknown_operation',
+        'there is no operation `{operation}` in this back end',
+        'the nearest that exist are {nearest}',
+        (('operation', 'str', operation), ('nearest', 'list[str]', nearest),),
+    )
+
+
+def no_kernel_for_dtype(operation: str, tensor: str, dtype: str) -> LoweringError:
+    'this back end has no kernel for `{operation}` on {tensor} in {dtype}'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.no_kernel_for_dtype',
+        'this back end has no kernel for `{operation}` on {tensor} in {dtype}',
+        'compute this step outside the fusion, or cast {tensor} to a dtype that has one, such as float32',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('dtype', 'dtype', dtype),),
+    )
+
+
+def index_range(tensor: str, index: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ValidationError:
+    '{tensor} holds the index {index}, which is outside {axis} of size {size}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.index_range',
+        '{tensor} holds the index {index}, which is outside {axis} of size {size}',
+        '',
+        (('tensor', 'tensor', tensor), ('index', 'int', index), ('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def division_by_zero(operation: str, tensor: str) -> ValidationError:
+    '`{operation}` divides integers by {tensor}, which holds a 0'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.division_by_zero',
+        '`{operation}` divides integers by {tensor}, which holds a 0',
+        'replace the zeros with `fd.ops.where` before dividing, or divide floats',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor),),
+    )
+
+
+def matmul_failed(operation: str, dtype: str) -> LoweringError:
+    "the inputs' array library could not compute `{operation}` in {dtype}"
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.matmul_failed',
+        "the inputs' array library could not compute `{operation}` in {dtype}",
+        'cast the operands to float32',
+        (('operation', 'str', operation), ('dtype', 'dtype', dtype),),
+    )
+
+
+def no_array_dtype(library: str, dtype: str) -> LoweringError:
+    '{library} has no dtype {dtype}, which a result of this program has'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.no_array_dtype',
+        '{library} has no dtype {dtype}, which a result of this program has',
+        'cast the result to another dtype',
+        (('library', 'str', library), ('dtype', 'dtype', dtype),),
+    )
+
+
+def no_back_end(device: str, library: str) -> LoweringError:
+    'a fusion cannot run on {device} with arrays of {library}'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.no_back_end',
+        'a fusion cannot run on {device} with arrays of {library}',
+        'use host arrays, or PyTorch tensors on a CUDA device',
+        (('device', 'device', device), ('library', 'str', library),),
+    )
+
+
+def kernel_compilation(version: str | _abc.Sequence[int], arch: str, complaint: str) -> LoweringError:
+    'NVRTC {version} could not compile a kernel for {arch}: {complaint}'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.kernel_compilation',
+        'NVRTC {version} could not compile a kernel for {arch}: {complaint}',
+        '',
+        (('version', 'version', version), ('arch', 'str', arch), ('complaint', 'str', complaint),),
     )
 
 
@@ -898,6 +1437,127 @@ def block_registers(threads: int, registers: int, counted: int, each: int, total
         '{threads} threads of {registers} registers take {counted} x {each} = {total} registers, and the limit for a block on {target} is {limit}',
         'use a block of at most {fits} threads',
         (('threads', 'int', threads), ('registers', 'int', registers), ('counted', 'int', counted), ('each', 'int', each), ('total', 'int', total), ('target', 'str', target), ('limit', 'int', limit), ('fits', 'int', fits),),
+    )
+
+
+def schedule_setting(name: str, actual: int, expected: str) -> SchedulingError:
+    "the schedule's `{name}` is {actual}, expected {expected}"
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.schedule_setting',
+        "the schedule's `{name}` is {actual}, expected {expected}",
+        '',
+        (('name', 'str', name), ('actual', 'int', actual), ('expected', 'str', expected),),
+    )
+
+
+def schedule_block(threads: int, target: str, limit: int) -> SchedulingError:
+    'the schedule asks for {threads} threads in a block, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.schedule_block',
+        'the schedule asks for {threads} threads in a block, and the limit on {target} is {limit}',
+        'use `Schedule(block={limit})` or less',
+        (('threads', 'int', threads), ('target', 'str', target), ('limit', 'int', limit),),
+    )
+
+
+def schedule_index_width(tensor: str, shape: _abc.Sequence[int | str], largest: int, bits: int, limit: int) -> SchedulingError:
+    '{tensor} of shape {shape} has offsets up to {largest}, and {bits}-bit indexing reaches {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.schedule_index_width',
+        '{tensor} of shape {shape} has offsets up to {largest}, and {bits}-bit indexing reaches {limit}',
+        'use `index_bits=64`, or leave it to the scheduler',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('largest', 'int', largest), ('bits', 'int', bits), ('limit', 'int', limit),),
+    )
+
+
+def vector_width(tensor: str, width: int, dtype: str, size: int, target: str, limit: int, fits: int) -> SchedulingError:
+    'a vector of {width} {dtype} from {tensor} takes {size}, and the widest load on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.vector_width',
+        'a vector of {width} {dtype} from {tensor} takes {size}, and the widest load on {target} is {limit}',
+        'use `vectorize={fits}` or less',
+        (('tensor', 'tensor', tensor), ('width', 'int', width), ('dtype', 'dtype', dtype), ('size', 'bytes', size), ('target', 'str', target), ('limit', 'bytes', limit), ('fits', 'int', fits),),
+    )
+
+
+def vector_stride(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], stride: int, width: int) -> SchedulingError:
+    'cannot move vectors of {width} along {axis}, whose stride is {stride}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.vector_stride',
+        'cannot move vectors of {width} along {axis}, whose stride is {stride}',
+        'use `vectorize=1`, or make that axis the innermost in memory',
+        (('axis', 'axis', axis), ('stride', 'int', stride), ('width', 'int', width),),
+    )
+
+
+def vector_remainder(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int, width: int, fits: int) -> SchedulingError:
+    'the {size} elements that run along {axis} cannot be cut into vectors of {width}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.vector_remainder',
+        'the {size} elements that run along {axis} cannot be cut into vectors of {width}',
+        'use `vectorize={fits}` or less',
+        (('axis', 'axis', axis), ('size', 'int', size), ('width', 'int', width), ('fits', 'int', fits),),
+    )
+
+
+def vector_row_stride(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], stride: int, width: int) -> SchedulingError:
+    '{axis} has stride {stride}, which would misalign vectors of {width}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.vector_row_stride',
+        '{axis} has stride {stride}, which would misalign vectors of {width}',
+        'use a smaller `vectorize`, or pass a contiguous copy',
+        (('axis', 'axis', axis), ('stride', 'int', stride), ('width', 'int', width),),
+    )
+
+
+def vector_alignment(tensor: str, remainder: int, alignment: int, width: int) -> SchedulingError:
+    '{tensor} is read from {remainder} past a multiple of {alignment}, which vectors of {width} need'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.vector_alignment',
+        '{tensor} is read from {remainder} past a multiple of {alignment}, which vectors of {width} need',
+        'use a smaller `vectorize`, or copy it with `.clone()` or `.copy()`',
+        (('tensor', 'tensor', tensor), ('remainder', 'bytes', remainder), ('alignment', 'bytes', alignment), ('width', 'int', width),),
+    )
+
+
+def not_persistent(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int, target: str) -> SchedulingError:
+    'the {size} elements that are reduced along {axis} cannot stay on chip on {target}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.not_persistent',
+        'the {size} elements that are reduced along {axis} cannot stay on chip on {target}',
+        'use `persistent=False`, which reads them again for each pass',
+        (('axis', 'axis', axis), ('size', 'int', size), ('target', 'str', target),),
+    )
+
+
+def row_registers(registers: int, threads: int, spare: int) -> SchedulingError:
+    'in registers, a row needs {registers} in each of {threads} threads, which have {spare} to spare'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.row_registers',
+        'in registers, a row needs {registers} in each of {threads} threads, which have {spare} to spare',
+        '',
+        (('registers', 'int', registers), ('threads', 'int', threads), ('spare', 'int', spare),),
+    )
+
+
+def row_shared_memory(size: int, target: str, limit: int) -> SchedulingError:
+    'in shared memory, a row needs {size}, and the limit on {target} is {limit}'
+    return _v1.make_error(
+        SchedulingError,
+        'errbridge.row_shared_memory',
+        'in shared memory, a row needs {size}, and the limit on {target} is {limit}',
+        '',
+        (('size', 'bytes', size), ('target', 'str', target), ('limit', 'bytes', limit),),
     )
 
 

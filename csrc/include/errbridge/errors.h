@@ -5,9 +5,12 @@
 #include <errbridge/errors/arrays.h>
 #include <errbridge/errors/bridge.h>
 #include <errbridge/errors/checks.h>
+#include <errbridge/errors/definition.h>
 #include <errbridge/errors/dispatch.h>
+#include <errbridge/errors/execution.h>
 #include <errbridge/errors/interop.h>
 #include <errbridge/errors/kinds.h>
 #include <errbridge/errors/launches.h>
+#include <errbridge/errors/schedules.h>
 #include <errbridge/errors/sharding.h>
 #include <errbridge/errors/targets.h>

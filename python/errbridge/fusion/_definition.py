@@ -1,0 +1,117 @@
+"""A program, and what can be done with it once it is defined."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from errbridge import _core, errors
+from errbridge.fusion import _libraries
+from errbridge.fusion._authoring import Authoring
+from errbridge.fusion._kernels import Kernel, Lowered, Schedule
+from errbridge.tensor import Target, _settings
+
+Inputs = Sequence[object]
+TargetLike = Target | str | tuple[int, int]
+
+
+def _coordinates(given: Mapping[str, int] | None) -> dict[str, int]:
+    if given is not None and not isinstance(given, Mapping):
+        raise _settings.invalid("coordinates", given, "a mapping from mesh axis to position")
+    pairs = (given or {}).items()
+    return {_settings.text("coordinates", k): _settings.integer("coordinates", v) for k, v in pairs}
+
+
+def _schedule(given: Schedule | None) -> _core.Schedule | None:
+    if given is not None and not isinstance(given, Schedule):
+        raise _settings.invalid("schedule", given, "a Schedule")
+    return None if given is None else given._native()
+
+
+def _inputs(given: Inputs) -> tuple[object, ...]:
+    if not isinstance(given, list | tuple):
+        raise errors.invalid_setting("inputs", f"of type {type(given).__name__}", "a list or a tuple")
+    return tuple(given)
+
+
+class FusionDefinition(Authoring):
+    """A program over tensors. Define it in a `with` block, or in a subclass's `definition`.
+
+    The block's mistakes are raised together when it ends. Threads may share a finished definition,
+    and after any error it takes a corrected call. `id` and `max_length` are nvFuser's, and ignored.
+
+    Under a mesh, `coordinates` is this device's position along each mesh axis. It is needed only
+    where a whole tensor meets a split one.
+    """
+
+    def __init__(self, id: int | None = None, max_length: int | None = None) -> None:
+        super().__init__()
+        self._launchable: dict[object, Any] = {}
+
+    def definition(self) -> None:
+        """A subclass may define the program here. It runs when the program is first used."""
+
+    def _native(self, action: str) -> _core.Fusion:
+        if not self._is_defined:
+            if self._recorder.is_open:
+                raise errors.definition_state(action, "inside the definition's `with` block")
+            if type(self).definition is FusionDefinition.definition:
+                raise errors.definition_state(action, "until a `with` block has defined the program")
+            with self:
+                self.definition()
+        return self._recorder.native
+
+    def check(self, inputs: Inputs | None = None, *, target: TargetLike | None = None, schedule: Schedule | None = None) -> None:
+        """Makes every check short of a compiler, and runs nothing.
+
+        An input may be a `TensorInfo`, and under `target` a host array stands for one on the
+        device. With no inputs, whatever depends on sizes that were not declared is left unchecked.
+        """
+        native = self._native("check")
+        chosen = None if target is None else Target(target)._native
+        given = self._declared if inputs is None else inputs
+        if given is None:
+            native.check(chosen, _schedule(schedule))
+        else:
+            native.prepare(_inputs(given), chosen, _schedule(schedule), {})
+
+    def _lower(self, inputs: Inputs, target: Target, schedule: Schedule | None, coordinates: Mapping[str, int] | None) -> Lowered:
+        native = self._native("lower")
+        prepared = native.prepare(_inputs(inputs), target._native, _schedule(schedule), _coordinates(coordinates))
+        return Lowered(prepared, target, self._recorder.sources)
+
+    def lower(self, inputs: Inputs, *, target: TargetLike, schedule: Schedule | None = None, coordinates: Mapping[str, int] | None = None) -> list[Kernel]:
+        """The program's CUDA kernels, in order, specialised to these inputs' sizes and strides."""
+        return self._lower(inputs, Target(target), schedule, coordinates).kernels()
+
+    def compile(self, inputs: Inputs, *, target: TargetLike, schedule: Schedule | None = None, coordinates: Mapping[str, int] | None = None, options: Sequence[str] = ()) -> list[Kernel]:
+        """As `lower`, with each kernel's `cubin`. It needs no GPU. `options` go to NVRTC."""
+        from errbridge.fusion._nvrtc import compile_kernels
+
+        flags = tuple(_settings.text("options", flag) for flag in _settings.items("options", options))
+        return compile_kernels(self._lower(inputs, Target(target), schedule, coordinates), flags)
+
+    def execute(self, inputs: Inputs, *, device: object = None, schedule: Schedule | None = None, coordinates: Mapping[str, int] | None = None) -> list[Any]:
+        """Computes the outputs where the inputs live, as arrays of the inputs' own library.
+
+        `device` is where the inputs have to be, and where a program with none runs.
+        """
+        native = self._recorder.native if self._is_defined else self._native("execute")
+        given = _inputs(inputs)
+        library = _libraries.of(given)
+        if device is not None:
+            device = f"cuda:{device}" if isinstance(device, int) else _settings.device(device)
+        places = None if coordinates is None else _coordinates(coordinates)
+        result = native.execute(given, library, device, schedule and _schedule(schedule), places)
+        if isinstance(result, list):
+            return library.finish(result)
+
+        from errbridge.fusion import _cuda
+
+        where, key = result
+        launcher = _cuda.Launcher(where, library, given)
+        program = self._launchable.get((where, key))
+        if program is None:
+            lowered = self._lower(given, launcher.target(), schedule, coordinates)
+            if len(self._launchable) == _cuda.KEPT_PROGRAMS:
+                self._launchable.clear()
+            program = self._launchable[where, key] = launcher.load(lowered)
+        return launcher.run(program, native.arguments(program.lowered.prepared, given))

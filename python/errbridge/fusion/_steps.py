@@ -1,0 +1,55 @@
+"""Runs a lowered program's steps in order, given a way to launch a kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+from errbridge import errors
+from errbridge.fusion._kernels import Lowered
+from errbridge.fusion._libraries import Library
+from errbridge.tensor import TensorInfo
+
+#: Launches the kernel of one step. A parameter is an address, or the bytes of a value.
+Launch = Callable[[int, list[int | bytes]], None]
+
+
+def run(lowered: Lowered, arguments: list[Any], library: Library, launch: Launch) -> list[Any]:
+    """`arguments` is an array or the bytes of a value for each input. Returns the outputs."""
+    prepared = lowered.prepared
+    buffers, aliases = prepared.buffers(), prepared.aliases()
+    arrays = dict(enumerate(arguments))
+
+    def array(index: int) -> Any:
+        if index not in arrays:
+            try:
+                arrays[index] = library.empty(*buffers[index][0])
+            except MemoryError:
+                prepared.raise_out_of_memory(index)
+        return arrays[index]
+
+    def parameter(value: Any) -> int | bytes:
+        return value if isinstance(value, bytes) else TensorInfo.of(value).address
+
+    outputs = [array(len(arguments) + index) for index in range(len(aliases))]
+    for number, step in enumerate(lowered.steps):
+        if "source" not in step:
+            left, right = ((array(step[side][0]), *step[side][1:]) for side in ("left", "right"))
+            result = array(step["result"])
+            try:
+                library.matmul(left, right, result)
+            except RuntimeError as failure:
+                raise errors.matmul_failed("matmul", buffers[step["result"]][0][2]) from failure
+        elif not step["can_fault"]:
+            launch(number, [parameter(array(index)) for index in step["buffers"]])
+        else:
+            fault = library.empty((2,), None, "int64")
+            fault[...] = 0
+            launch(number, [parameter(value) for value in (*map(array, step["buffers"]), fault)])
+            instruction, value = fault.tolist()  # This waits for the kernel.
+            if instruction:
+                prepared.raise_fault(number, instruction - 1, value)
+        for index in [index for index in arrays if buffers[index][1] == number]:
+            del arrays[index]
+    for output, alias in zip(outputs, aliases, strict=True):
+        if alias is not None:
+            library.write(arguments[alias], output)
+    return [output for output, alias in zip(outputs, aliases, strict=True) if alias is None]
