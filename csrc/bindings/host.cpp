@@ -1,5 +1,7 @@
 #include "host.h"
 
+#include <errbridge/errors/execution.h>
+
 namespace errbridge::bindings {
 namespace {
 

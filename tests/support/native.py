@@ -63,12 +63,18 @@ def program(name):
     return build(name) / name
 
 
-def run_python(code, *, env=None, timeout=120):
-    """Runs `code` in a new interpreter that can import every module built so far."""
+def run(command, *, env=None, cwd=None, timeout=120, input=None):
+    """Runs a command, in which Python can import every module built so far."""
     return subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(code)],
+        [str(word) for word in command],
         env={**os.environ, "PYTHONPATH": str(OUT), **(env or {})},
+        cwd=cwd,
+        input=input,
         capture_output=True,
         text=True,
         timeout=timeout,
     )
+
+
+def run_python(code, **options):
+    return run([sys.executable, "-c", textwrap.dedent(code)], **options)

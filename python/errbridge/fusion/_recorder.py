@@ -34,7 +34,7 @@ class Sources:
 
 def users_call() -> CallSite:
     """The innermost call from outside this package."""
-    depth, frame = 1, sys._getframe(2)
+    depth, frame = 2, sys._getframe(2)
     while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
         depth, frame = depth + 1, frame.f_back
     return call_site(depth)

@@ -88,11 +88,10 @@ template <class Handle>
 struct Callee {
   Handle function;
   SourceLocation where;
-  Callee(Handle callable, SourceLocation at = SourceLocation::current()) noexcept
-      : function(callable), where(at) {}
-  template <class Object, std::enable_if_t<std::is_base_of_v<Handle, Object>, int> = 0>
-  Callee(const Object& callable, SourceLocation at = SourceLocation::current()) noexcept
-      : function(callable), where(at) {}
+  // From an object, or from an attribute that the calling expression keeps alive.
+  template <class Object, class = decltype(std::declval<const Object&>().ptr())>
+  Callee(const Object& callable, SourceLocation at = SourceLocation::current())
+      : function(callable.ptr()), where(at) {}
 };
 
 // The error for a callback whose result does not convert.

@@ -1,0 +1,86 @@
+// Runs a CUDA kernel's source on the host: blocks one after another, and the threads of a block as
+// coroutines that take turns between barriers.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#undef __global__
+#undef __shared__
+#undef __launch_bounds__
+#define __global__
+#define __shared__
+#define __launch_bounds__(threads)
+
+namespace shim {
+
+struct Index {
+  unsigned x;
+};
+
+inline ucontext_t scheduler;
+inline std::vector<ucontext_t> threads;
+inline std::function<void()> body;
+inline bool waiting;
+
+}  // namespace shim
+
+inline shim::Index threadIdx, blockIdx, gridDim;
+
+inline void __syncthreads() {
+  shim::waiting = true;
+  swapcontext(&shim::threads[threadIdx.x], &shim::scheduler);
+}
+
+inline unsigned long long atomicCAS(unsigned long long* at, unsigned long long expected,
+                                    unsigned long long value) {
+  return *at == expected ? std::exchange(*at, value) : *at;
+}
+
+namespace shim {
+
+// False if some threads of a block end while others wait at a barrier.
+inline bool run_block(unsigned block) {
+  constexpr std::size_t kStack = 64 << 10;
+  static std::vector<char> stacks(1024 * kStack);
+  threads.resize(block);
+  for (unsigned t = 0; t < block; ++t) {
+    getcontext(&threads[t]);
+    threads[t].uc_stack = {&stacks[t * kStack], 0, kStack};
+    threads[t].uc_link = &scheduler;
+    makecontext(&threads[t], [] { body(); }, 0);
+  }
+  for (unsigned waited = block; waited == block;) {
+    waited = 0;
+    // Backwards, so that a missing barrier does not go unnoticed by luck of the order.
+    for (unsigned t = block; t-- > 0; waited += std::exchange(waiting, false)) {
+      threadIdx.x = t;
+      swapcontext(&scheduler, &threads[t]);
+    }
+    if (waited != 0 && waited != block) return false;
+  }
+  return true;
+}
+
+template <class... Parameters, std::size_t... I>
+bool launch(void (*kernel)(Parameters...), unsigned grid, unsigned block, void** arguments,
+            std::index_sequence<I...>) {
+  body = [=] { kernel(*static_cast<Parameters*>(arguments[I])...); };
+  gridDim.x = grid;
+  for (blockIdx.x = 0; blockIdx.x < grid; ++blockIdx.x) {
+    if (!run_block(block)) return false;
+  }
+  return true;
+}
+
+template <class... Parameters>
+bool launch(void (*kernel)(Parameters...), unsigned grid, unsigned block, void** arguments) {
+  return launch(kernel, grid, block, arguments, std::index_sequence_for<Parameters...>());
+}
+
+}  // namespace shim
