@@ -139,6 +139,7 @@ class Interpreter::Run {
       if (going()) step(i);
     }
     int64_t partials = 0;
+    bool has_total = false;
     for (column_ = 0; column_ < kernel_.columns && going() && !pass.elements.empty(); column_ += columns_) {
       start_tile();
       const bool folds = ++partials == kPartials || column_ + columns_ == kernel_.columns;
@@ -151,11 +152,12 @@ class Interpreter::Run {
         }
         slot.reducer(tile(i) + partials * slot.bytes, values_[kernel_.instructions[i].operands[0]], 1, columns_);
         if (!folds) continue;
-        slot.reducer(tile(i), tile(i) + slot.bytes, 1, partials);
-        std::memcpy(tile(i) + slot.bytes, tile(i), slot.bytes);
+        slot.reducer(tile(i) + (has_total ? slot.bytes : 0), tile(i) + slot.bytes, 1, partials);
+        if (has_total) slot.reducer(tile(i), tile(i), 1, 2);
         values_[i] = tile(i);
       }
-      if (folds) partials = 1;
+      has_total = has_total || folds;
+      if (folds) partials = 0;
     }
   }
 

@@ -8,10 +8,10 @@ import struct
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
-from . import _names
-from ._elf import FUNC, IFUNC, OBJECT, Section, string_at
-from ._instructions import Decoder
-from ._library import Library
+from errbridge.audit import _names
+from errbridge.audit._elf import FUNC, IFUNC, OBJECT, Section, string_at
+from errbridge.audit._instructions import Decoder
+from errbridge.audit._library import Library
 
 _MAX_CONSTANT = 1 << 16
 _MAX_ALIASES = 64

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from ._addresses import Addresses
-from ._instructions import Decoder, Instruction, decoder_for, without_offsets
-from ._library import Function, Library
+from errbridge.audit._addresses import Addresses
+from errbridge.audit._instructions import Decoder, Instruction, decoder_for, without_offsets
+from errbridge.audit._library import Function, Library
 
 _Body = tuple[int, int]
 

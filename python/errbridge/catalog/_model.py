@@ -9,8 +9,8 @@ from errbridge.catalog._source import Place
 BUILTIN_NAMESPACE = "errbridge"
 BASE_CLASS = "Error"
 
-# What an example can need, besides a Python module.
-NEEDS = {"extension": "a C++ extension", "gpu": "a GPU", "compiler": "a C++ compiler"}
+# What an example can need, besides a Python module. A test then stands in for running it.
+NEEDS = {"extension": "a C++ extension", "gpu": "a GPU", "ranks": "several ranks"}
 
 
 class Spelling(NamedTuple):

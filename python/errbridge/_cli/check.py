@@ -1,0 +1,34 @@
+"""`errbridge check`: keeps an undocumented or silently changed error from shipping."""
+
+import argparse
+from pathlib import Path
+
+from errbridge._text import count
+from errbridge.catalog import _compatibility, _examples, _lint
+from errbridge.catalog._faults import CatalogError
+from errbridge.catalog._load import load, read
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("catalog", nargs="?", type=Path, default=Path("errors"), help="default: errors")
+    parser.add_argument("--examples", action="store_true", help="run both examples of each entry")
+    parser.add_argument("--against", type=Path, metavar="OLD", help="a released catalog, as a folder or an installed .errbridge.json, that must keep working")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    catalog, faults = read(arguments.catalog)
+    is_sound = not faults
+    faults += _lint.faults(catalog)
+    if arguments.against is not None and is_sound:
+        faults += _compatibility.faults(load(arguments.against), catalog)
+    summary = f"{catalog.namespace}: {count(len(catalog.entries), 'code')}"
+    if arguments.examples and is_sound:
+        outcome = _examples.run(catalog)
+        faults += outcome.faults
+        for name, need in outcome.skipped.items():
+            print(f"not run: {catalog.namespace}.{name} needs {need}")
+        summary += f", with the examples of {len(outcome.reports)} run"
+    if faults:
+        raise CatalogError.of(faults)
+    print(f"{summary}, and no faults")
+    return 0

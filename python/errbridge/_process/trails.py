@@ -1,0 +1,50 @@
+"""Reads the breadcrumbs that a worker left. errbridge/core/trail.h gives the layout."""
+
+import os
+import struct
+from collections.abc import Iterator
+
+VARIABLE = "ERRBRIDGE_TRAILS_V1"
+
+_MAGIC = struct.pack("=Q", 0x316C696172746265)
+_THREADS = 511
+_PAGE = 4096
+_BEGIN, _TEXT, _NAME = 1, 2, 3
+_NUMBERS = {4: "=q", 5: "=Q", 6: "=d"}
+
+
+def prepare(file: int) -> None:
+    os.ftruncate(file, _PAGE * (_THREADS + 1))
+    os.pwrite(file, _MAGIC, 0)
+
+
+def read(file: int) -> list[str]:
+    """Each thread's open breadcrumbs, innermost first."""
+    owners = struct.unpack(f"={_THREADS}Q", os.pread(file, _PAGE, 0).ljust(_PAGE, b"\0")[8:])
+    crumbs: list[str] = []
+    for index in (index for index, owner in enumerate(owners) if owner):
+        page = os.pread(file, _PAGE, _PAGE * (index + 1)).ljust(_PAGE, b"\0")
+        dropped, used = divmod(struct.unpack_from("=Q", page)[0], 1 << 32)
+        if dropped:
+            crumbs.append(f"in {dropped} deeper scopes that did not fit")
+        crumbs += reversed(list(_decode(page[16 : 16 + used])))
+    return crumbs
+
+
+def _decode(data: bytes) -> Iterator[str]:
+    """The crash may have scribbled on it, so this stops at whatever makes no sense."""
+    at = 0
+    while at < len(data) and data[at] == _BEGIN:
+        at += 1
+        parts: list[str] = []
+        while at + 1 < len(data) and data[at] != _BEGIN:
+            tag, content = data[at], data[at + 2 : at + 2 + data[at + 1]]
+            at += 2 + data[at + 1]
+            if tag in _NUMBERS and len(content) == 8:
+                parts.append(repr(struct.unpack(_NUMBERS[tag], content)[0]).removesuffix(".0"))
+            elif tag in (_TEXT, _NAME):
+                text = content.decode(errors="backslashreplace")
+                parts.append(f"`{text}`" if tag == _NAME and parts else text)
+            else:
+                return
+        yield "".join(parts)

@@ -1,0 +1,45 @@
+"""Finds the catalogs of installed extensions, without importing any of them."""
+
+import csv
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from errbridge.catalog._snapshot import SUFFIX
+
+_PACKAGE = Path(__file__).parent
+
+
+def builtin() -> Path:
+    shipped = _PACKAGE / "builtin"
+    return shipped if shipped.is_dir() else _PACKAGE.parents[2] / "errors"
+
+
+def _recorded(record: Path) -> Iterator[Path]:
+    text = record.read_text(encoding="utf-8", errors="replace")
+    rows = csv.reader(line for line in text.splitlines() if SUFFIX in line)
+    return (record.parents[1] / row[0] for row in rows)
+
+
+def _under(folder: Path) -> Iterator[Path]:
+    """Those that pip recorded, and those beside a top-level module or in a top-level package."""
+    with os.scandir(folder) as entries:
+        names = sorted(entry.name for entry in entries)
+    for name in names:
+        if name.endswith(SUFFIX):
+            yield folder / name
+        elif name.endswith(".dist-info") and os.path.isfile(folder / name / "RECORD"):
+            yield from _recorded(folder / name / "RECORD")
+        elif name.isidentifier() and os.path.isdir(folder / name) and os.access(folder / name, os.R_OK):
+            yield from sorted((folder / name).glob(f"*{SUFFIX}"))
+
+
+def paths() -> list[Path]:
+    found = [builtin()]
+    for folder in sys.path:
+        try:
+            found += _under(Path(folder or "."))
+        except OSError:
+            continue
+    return [path for path in dict.fromkeys(path.resolve() for path in found) if path.exists()]

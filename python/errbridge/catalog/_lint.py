@@ -1,0 +1,65 @@
+"""The rules for messages and pages that a program can check. `generate` does not insist on them."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from errbridge import _template
+from errbridge.catalog._faults import Fault
+from errbridge.catalog._model import NEEDS, Catalog, Entry
+
+_QUOTED = re.compile(r"`[^`]*`")
+_JARGON = {
+    re.compile(r"\bT\d+_[gls]\b|\b[irb]S\d+\{|\b0x[0-9a-f]{6,}"): "an internal ID",
+    re.compile(r"\w::\w|\w->\w|[!=]=|&&|\|\||\bnullptr\b"): "C++",
+}
+
+
+def faults(catalog: Catalog) -> Iterator[Fault]:
+    for error_class in catalog.classes.values():
+        if not error_class.doc:
+            yield error_class.place.fault("`doc` is missing: say what a caller who catches it can do")
+    for entry in catalog.entries.values():
+        for key, objection in (*_wording(entry), *_page(entry)):
+            yield entry.place.fault(objection, key)
+
+
+def _wording(entry: Entry) -> Iterator[tuple[str, str]]:
+    for key, text in (("message", entry.message), ("help", entry.help)):
+        bare = _QUOTED.sub("``", text)
+        if "\n" in text:
+            yield key, f"`{key}` has more than one line; move the rest to `explanation`"
+        elif text != text.strip():
+            yield key, f"`{key}` starts or ends with a space"
+        # A word such as CUDA or PyTorch is a name.
+        if re.match(r"[^\W\d_]+\b", text) and (word := re.split(r"\W", text)[0]).istitle():
+            yield key, f"`{key}` starts with the capital of `{word}`; write it in lower case"
+        if text.rstrip().endswith((".", "!", "。")) and not text.rstrip().endswith("..."):
+            yield key, f"`{key}` ends with `{text.rstrip()[-1]}`; leave the full stop out"
+        for pattern, what in _JARGON.items():
+            if found := pattern.search(bare):
+                yield key, f"`{key}` shows {what}, in `{found[0]}`; say it in the user's terms"
+        for field in entry.fields:
+            if field.element in ("tensor", "axis") and re.search(rf"[`'\"]\{{{field.name}\}}[`'\"]", text):
+                yield key, f"`{key}` quotes `{{{field.name}}}`, which brings its own backticks"
+    if entry.message and not _template.fill(entry.message, lambda _: "").strip() and len(entry.fields) == 1:
+        yield "message", "`message` is nothing but a field; say what is wrong, and put foreign text last"
+    if re.match(r"(can't|can not|couldn't|unable to|failed to)\b", entry.message):
+        yield "message", "`message` should say `cannot` for what never works, or `could not` for an attempt"
+
+
+def _page(entry: Entry) -> Iterator[tuple[str, str]]:
+    if not entry.explanation.strip():
+        yield "explanation", "`explanation` is missing, so the code would have no page"
+    runs_elsewhere = any(need in NEEDS for need in entry.needs)
+    if runs_elsewhere and not entry.tested_by:
+        yield "needs", "`tested_by` is missing: name the test that raises this code"
+    for key, source in (("failing", entry.failing), ("fixed", entry.fixed)):
+        if not source.strip():
+            if not (runs_elsewhere and entry.cpp):
+                yield key, f"`{key}` is missing; give an example, or `cpp` with `needs` and `tested_by`"
+            continue
+        try:
+            ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            yield key, f"`{key}` is not valid Python: {error}"
