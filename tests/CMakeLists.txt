@@ -14,6 +14,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/out")
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.13 CONFIG REQUIRED)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 link_libraries(errbridge::headers Threads::Threads)
 
@@ -24,6 +27,10 @@ function(add_test_catalog target folder)
   errbridge_add_catalog(${target} "${folder}")
   get_target_property(generated ${target} ERRBRIDGE_PYTHON_DIR)
   file(COPY "${generated}/" DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+endfunction()
+
+function(add_nanobind_module target source)
+  nanobind_add_module(${target} NOMINSIZE NOSTRIP FREE_THREADED NB_SUPPRESS_WARNINGS "${source}")
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_ext.cpp *_main.cpp)

@@ -23,6 +23,8 @@ __all__ = [
     'DeviceCapabilityError',
     'SchedulingError',
     'ExecutionError',
+    'NativeCrashError',
+    'WorkerTimeoutError',
     'unknown_dtype',
     'unsupported_dtype',
     'unknown_device',
@@ -135,6 +137,16 @@ __all__ = [
     'static_shared_memory',
     'thread_registers',
     'block_registers',
+    'worker_crashed',
+    'worker_exited',
+    'worker_timed_out',
+    'call_not_sendable',
+    'result_not_sendable',
+    'rank_failed',
+    'ranks_missing',
+    'ranks_unreachable',
+    'shard_sizes',
+    'shards_differ',
     'schedule_setting',
     'schedule_block',
     'schedule_index_width',
@@ -205,6 +217,12 @@ SchedulingError = _errbridge.SchedulingError
 
 
 ExecutionError = _errbridge.ExecutionError
+
+
+NativeCrashError = _errbridge.NativeCrashError
+
+
+WorkerTimeoutError = _errbridge.WorkerTimeoutError
 
 
 def unknown_dtype(name: str, nearest: _abc.Sequence[str]) -> DTypeError:
@@ -1437,6 +1455,116 @@ def block_registers(threads: int, registers: int, counted: int, each: int, total
         '{threads} threads of {registers} registers take {counted} x {each} = {total} registers, and the limit for a block on {target} is {limit}',
         'use a block of at most {fits} threads',
         (('threads', 'int', threads), ('registers', 'int', registers), ('counted', 'int', counted), ('each', 'int', each), ('total', 'int', total), ('target', 'str', target), ('limit', 'int', limit), ('fits', 'int', fits),),
+    )
+
+
+def worker_crashed(function: str, signal: str, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str) -> NativeCrashError:
+    'the worker was killed by {signal} while it ran `{function}`'
+    return _v1.make_error(
+        NativeCrashError,
+        'errbridge.worker_crashed',
+        'the worker was killed by {signal} while it ran `{function}`',
+        '',
+        (('function', 'str', function), ('signal', 'str', signal), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail),),
+    )
+
+
+def worker_exited(function: str, exit_status: int, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str) -> NativeCrashError:
+    'the worker exited with status {exit_status} while it ran `{function}`'
+    return _v1.make_error(
+        NativeCrashError,
+        'errbridge.worker_exited',
+        'the worker exited with status {exit_status} while it ran `{function}`',
+        '',
+        (('function', 'str', function), ('exit_status', 'int', exit_status), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail),),
+    )
+
+
+def worker_timed_out(function: str, timeout: float, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str) -> WorkerTimeoutError:
+    'the worker did not finish `{function}` within {timeout} s'
+    return _v1.make_error(
+        WorkerTimeoutError,
+        'errbridge.worker_timed_out',
+        'the worker did not finish `{function}` within {timeout} s',
+        'allow more time with `Isolate(timeout=...)`',
+        (('function', 'str', function), ('timeout', 'float', timeout), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail),),
+    )
+
+
+def call_not_sendable(function: str) -> ValidationError:
+    'could not send `{function}` and its arguments to the worker'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.call_not_sendable',
+        'could not send `{function}` and its arguments to the worker',
+        '',
+        (('function', 'str', function),),
+    )
+
+
+def result_not_sendable(function: str) -> ExecutionError:
+    'could not bring the result or the exception of `{function}` back from the worker'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.result_not_sendable',
+        'could not bring the result or the exception of `{function}` back from the worker',
+        'return plain data',
+        (('function', 'str', function),),
+    )
+
+
+def rank_failed(rank: int, text: str) -> ExecutionError:
+    'rank {rank} failed: {text}'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.rank_failed',
+        'rank {rank} failed: {text}',
+        '',
+        (('rank', 'int', rank), ('text', 'str', text),),
+    )
+
+
+def ranks_missing(ranks: _abc.Sequence[int], timeout: float) -> WorkerTimeoutError:
+    'the ranks {ranks} did not reach the end of the block within {timeout} s'
+    return _v1.make_error(
+        WorkerTimeoutError,
+        'errbridge.ranks_missing',
+        'the ranks {ranks} did not reach the end of the block within {timeout} s',
+        '',
+        (('ranks', 'list[int]', ranks), ('timeout', 'float', timeout),),
+    )
+
+
+def ranks_unreachable(rank: int) -> ExecutionError:
+    "rank {rank} could not reach the job's store, to learn how the others did"
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.ranks_unreachable',
+        "rank {rank} could not reach the job's store, to learn how the others did",
+        '',
+        (('rank', 'int', rank),),
+    )
+
+
+def shard_sizes(tensor: str, axis: int, sizes: _abc.Sequence[int]) -> ShardingError:
+    'axis {axis} of {tensor} has the sizes {sizes} on the ranks in order, expected one size on all'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.shard_sizes',
+        'axis {axis} of {tensor} has the sizes {sizes} on the ranks in order, expected one size on all',
+        'pad {tensor} so that it splits evenly',
+        (('tensor', 'tensor', tensor), ('axis', 'int', axis), ('sizes', 'list[int]', sizes),),
+    )
+
+
+def shards_differ(tensor: str, property: str, values: _abc.Sequence[str]) -> ShardingError:
+    'the {property} of {tensor} is {values} on the ranks in order, expected one on all'
+    return _v1.make_error(
+        ShardingError,
+        'errbridge.shards_differ',
+        'the {property} of {tensor} is {values} on the ranks in order, expected one on all',
+        '',
+        (('tensor', 'tensor', tensor), ('property', 'str', property), ('values', 'list[str]', values),),
     )
 
 

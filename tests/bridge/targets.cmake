@@ -7,11 +7,7 @@ add_test_catalog(tiles_library "${here}/errors")
 pybind11_add_module(cases_pybind11 NO_EXTRAS "${here}/native/cases_pybind11.cpp")
 target_link_libraries(cases_pybind11 PRIVATE tiles_library)
 
-execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-find_package(nanobind CONFIG REQUIRED)
-nanobind_add_module(cases_nanobind NOMINSIZE NOSTRIP FREE_THREADED NB_SUPPRESS_WARNINGS
-  "${here}/native/cases_nanobind.cpp")
+add_nanobind_module(cases_nanobind "${here}/native/cases_nanobind.cpp")
 target_link_libraries(cases_nanobind PRIVATE tiles_library)
 
 Python_add_library(cases_c_api MODULE WITH_SOABI "${here}/native/cases_c_api.cpp")

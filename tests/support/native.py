@@ -4,6 +4,7 @@ import fcntl
 import functools
 import importlib
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -78,3 +79,21 @@ def run(command, *, env=None, cwd=None, timeout=120, input=None):
 
 def run_python(code, **options):
     return run([sys.executable, "-c", textwrap.dedent(code)], **options)
+
+
+def cases_of(source):
+    """The names of the cases in a C++ test's source, for `run_case`."""
+    return re.findall(r"^CASE\((\w+)\)", Path(source).read_text(), re.MULTILINE)
+
+
+def run_case(name, case):
+    done = run([program(name), case])
+    assert done.returncode == 0, done.stderr
+
+
+def compiles(source, *flags, compiler="g++"):
+    """The compiler's complaints about a source text; empty if it has none."""
+    paths = [INCLUDE, sysconfig.get_path("include"), pybind11.get_include()]
+    includes = [f"-I{INCLUDE}", *(f"-isystem{path}" for path in paths[1:])]
+    done = run([compiler, "-std=c++17", "-fsyntax-only", *includes, *flags, "-xc++", "-"], input=source)
+    return done.stderr if done.returncode else ""

@@ -11,6 +11,7 @@
 #include <errbridge/errors/interop.h>
 #include <errbridge/errors/kinds.h>
 #include <errbridge/errors/launches.h>
+#include <errbridge/errors/process.h>
 #include <errbridge/errors/schedules.h>
 #include <errbridge/errors/sharding.h>
 #include <errbridge/errors/targets.h>

@@ -60,7 +60,9 @@ def scan(paths: Sequence[str], namespaces: Sequence[str], progress: Progress) ->
             progress(index, len(groups), "comparing functions")
             if finding := _compare(functions, comparer, audit):
                 audit.findings.append(finding)
-    audit.findings.sort(key=lambda finding: (finding.name, finding.symbol))
+    # A constructor or destructor has several symbols, and is one function to its author.
+    by_name = {f.name: f for f in sorted(audit.findings, key=lambda f: f.symbol, reverse=True)}
+    audit.findings = [by_name[name] for name in sorted(by_name)]
     return audit
 
 

@@ -1,0 +1,166 @@
+#include <errbridge/breadcrumb.h>
+#include <errbridge/capture.h>
+#include <errbridge/parallel.h>
+
+#include <memory>
+#include <thread>
+
+#include "../support/allocations.h"
+#include "../support/check.h"
+
+namespace eb = errbridge;
+using eb::Kind;
+using eb::TensorId;
+
+static_assert(sizeof(eb::Status) == sizeof(void*));
+
+static eb::Result<int> half(int number) {
+  EB_CHECK(number % 2 == 0, eb::error(Kind::Shape, number, " is odd"));
+  return number / 2;
+}
+
+static eb::Result<int> quarter(int number, int& evaluated) {
+  EB_BREADCRUMB("quartering ", number);
+  EB_ASSIGN_OR_RETURN(number, half(number), "in step ", ++evaluated);
+  EB_RETURN_IF_ERROR(half(number), "in step ", ++evaluated + 1);
+  EB_ASSERT(number != 0, "at step ", ++evaluated);
+  return number / 2;
+}
+
+CASE(success_allocates_and_evaluates_nothing) {
+  int evaluated = 0;
+  const long before = allocations;
+  CHECK_EQ(*quarter(8, evaluated), 2);
+  CHECK(allocations == before && evaluated == 0);
+  CHECK(eb::Status().with_context("x").ok() && eb::Status().message().empty());
+}
+
+CASE(a_failure_gains_context_and_frames) {
+  int evaluated = 0;
+  const eb::Status status = quarter(6, evaluated).status();
+  CHECK_EQ(status.to_string(), "errbridge.shape: 3 is odd\nnote: in step 2");
+  CHECK(status.kind() == Kind::Shape && status.native_frames().size() == 2);
+  CHECK(quarter(0, evaluated).status().kind() == Kind::Internal);
+}
+
+CASE(copies_are_independent_and_own_their_text) {
+  auto text = std::make_unique<std::string>(40, 'x');
+  const eb::Status first = eb::error(Kind::DType, text->c_str());
+  text.reset();
+  const eb::Status second = first.with_context("later").with_help("mend it");
+  CHECK(first.context().empty() && first.help().empty());
+  CHECK(second.message() == std::string(40, 'x') && second.help() == "mend it");
+}
+
+struct Point {
+  int x;
+};
+static std::ostream& operator<<(std::ostream& stream, const Point& point) {
+  return stream << "(" << point.x << ")";
+}
+
+CASE(free_text_takes_any_streamable_value) {
+  const char* nothing = nullptr;
+  CHECK_EQ(eb::error(Kind::Generic, Point{1}, ' ', 0.1F, ' ', true, ' ', nothing).message(),
+           "(1) 0.1 true (null)");
+}
+
+CASE(an_unchecked_result_throws_its_error) {
+  const eb::Status caught = eb::capture([] { return *half(3); }).status();
+  CHECK_EQ(caught.message(), "3 is odd");
+  CHECK(eb::Result<int>(eb::Status()).status().kind() == Kind::Internal);
+  CHECK_EQ(std::string(eb::Exception(caught).what()), "errbridge.shape: 3 is odd");
+}
+
+CASE(joined_errors_are_flat_with_an_internal_one_first) {
+  eb::ErrorList found;
+  found.add(half(1).status().with_related(half(3).status()));
+  found.add({});
+  found.add(eb::error(Kind::Internal, "bug").with_related(half(5).status()));
+  CHECK_EQ(found.status().to_string(),
+           "errbridge.internal: bug\nalso: 1 is odd\nalso: 3 is odd\nalso: 5 is odd");
+}
+
+static std::string named(const eb::NameTable& names, int id) {
+  return names.resolve(eb::error(Kind::Lowering, TensorId{id})).message();
+}
+
+CASE(names_follow_derivations_and_axes) {
+  eb::NameTable names;
+  names.add(TensorId{7}, "bias", {}, {"batch"});
+  names.derive(TensorId{9}, "cast to float32", {TensorId{7}});
+  names.derive_axis({TensorId{9}, 2}, "split by 4", {{TensorId{7}, 0}});
+  CHECK_EQ(named(names, 9), "`bias` (cast to float32)");
+  CHECK_EQ(named(names, 1), "an unnamed tensor");
+  CHECK_EQ(names.resolve(eb::error(Kind::Shape, eb::AxisId{TensorId{9}, 2})).message(),
+           "axis 0 (`batch`) of `bias` (split by 4)");
+}
+
+CASE(an_outer_table_names_the_rest_and_is_asked_on_failure_only) {
+  int asked = 0;
+  const eb::NameTable outer([&](TensorId id) { return ++asked, "w" + std::to_string(id.value); });
+  eb::NameTable inner;
+  inner.add(TensorId{1}, "x");
+  CHECK(outer.run([] { return half(2); }).ok() && asked == 0);
+  const eb::Status status = outer.run([&] {
+    return inner.run([]() -> eb::Status {
+      throw eb::Exception(eb::error(Kind::Shape, TensorId{1}, " and ", TensorId{2}));
+    });
+  });
+  CHECK_EQ(status.message(), "`x` and `w2`");
+}
+
+CASE(a_long_chain_or_a_cycle_of_derived_tensors) {
+  eb::NameTable names;
+  names.add(TensorId{0}, "x");
+  for (int i = 1; i <= 100000; ++i) names.derive(TensorId{i}, "s", {TensorId{i - 1}, TensorId{i - 1}});
+  CHECK_EQ(named(names, 100000), "`x` (99996 earlier steps, s, s, s, s)");
+  names.derive(TensorId{0}, "s", {TensorId{100000}});
+  CHECK_EQ(named(names, 5), "an unnamed tensor (99997 earlier steps, s, s, s, s)");
+}
+
+CASE(a_long_chain_of_causes_is_resolved_and_freed) {
+  eb::Status status = eb::error(Kind::Shape, TensorId{0});
+  for (int i = 0; i < 100000; ++i) status = eb::error(Kind::Shape, i).with_cause(status);
+  CHECK_EQ(eb::NameTable().resolve(status).cause().message(), "99998");
+}
+
+CASE(threads_share_a_status_and_a_collector) {
+  const eb::Status shared = half(1).status();
+  const eb::Exception thrown(shared);
+  eb::NameTable names;
+  eb::Collector errors;
+  std::vector<std::thread> threads;
+  for (int t = 0; t < 8; ++t) {
+    threads.emplace_back([&, t] {
+      for (int i = t; i < 4000; i += 8) errors.add(i, names.resolve(shared.with_context(i)));
+      CHECK_EQ(std::string(thrown.what()), "errbridge.shape: 1 is odd");
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  const std::vector<eb::Status> rest = errors.status().related();
+  CHECK_EQ(rest.size(), 3999U);
+  for (int i = 1; i < 4000; ++i) CHECK_EQ(rest[i - 1].context()[0], std::to_string(i));
+}
+
+// Each allocation fails in turn: once, and then for good.
+CASE(a_failed_allocation_is_never_a_success) {
+  eb::NameTable names;
+  names.add(TensorId{1}, "a tensor with a long name");
+  names.alias("T1", TensorId{1});
+  const auto work = [&] {
+    int evaluated = 0;
+    return names.resolve(quarter(6, evaluated).status().with_context("in T1").with_related(half(1).status()));
+  };
+  for (const long span : {1L, 1L << 30}) {
+    long tried = 0;
+    for (eb::Status status; status.kind() != Kind::Shape; ++tried) {
+      failing_from = allocations + tried;
+      failing_until = failing_from + span;
+      status = eb::capture(work);
+      failing_until = -1;
+      CHECK(status.kind() == Kind::OutOfMemory || status.context().size() == 2);
+    }
+    CHECK(tried > 20);
+  }
+}

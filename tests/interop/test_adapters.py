@@ -1,0 +1,36 @@
+"""Other libraries' status types, against their real headers."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import errbridge
+from errbridge import _core
+from support import native
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.skipif(bool(native.compiles("#include <absl/base/config.h>")), reason="needs Abseil")
+@pytest.mark.parametrize("case", native.cases_of(HERE / "adapters_main.cpp"))
+def test_case(case):
+    native.run_case("adapters_main", case)
+
+
+def test_a_lost_context_is_fatal_in_python():
+    with pytest.raises(errbridge.ExecutionError, match="cudaErrorIllegalAddress") as caught:
+        _core.check_cuda(700, "cudaErrorIllegalAddress")
+    assert (caught.value.code, caught.value.fatal) == ("errbridge.cuda_context_lost", True)
+
+
+def test_cython_raises_a_status_with_one_call(tmp_path):
+    source = tmp_path / "from_cython.cpp"
+    done = native.run([sys.executable, "-m", "cython", "--cplus", "-o", source, HERE / "from_cython.pyx"])
+    assert done.returncode == 0, done.stderr
+    includes = [f"-I{errbridge.get_include()}", f"-I{sysconfig.get_path('include')}"]
+    done = native.run(["g++", "-std=c++17", "-shared", "-fPIC", *includes, source, "-o", source.with_suffix(".so")])
+    assert done.returncode == 0, done.stderr
+    done = native.run_python("import from_cython as m; m.require_even(2); m.require_even(3)", cwd=tmp_path)
+    assert "errbridge.ShapeError: 3 is odd" in done.stderr

@@ -1,0 +1,1 @@
+add_nanobind_module(views_nanobind "${CMAKE_CURRENT_LIST_DIR}/views_nanobind.cpp")

@@ -1,0 +1,7 @@
+#include <errbridge/tensor/pybind11.h>
+
+namespace py = pybind11;
+
+#include "views.h"
+
+PYBIND11_MODULE(views_ext, m) { bind_views(m); }
