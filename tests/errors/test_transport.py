@@ -1,0 +1,143 @@
+"""Pickling, copying, and `to_dict`."""
+
+import copy
+import json
+import pickle
+import sys
+import threading
+
+import jsonschema
+import pytest
+
+import errbridge
+from errbridge._kinds import KINDS
+from errbridge.testing import raises
+from support.samples import whole_story
+
+
+def through_json(error):
+    return errbridge.Error.from_dict(json.loads(json.dumps(error.to_dict(), allow_nan=False)))
+
+
+def through_pickle(error):
+    return pickle.loads(pickle.dumps(error))
+
+
+ROUTES = [through_json, through_pickle, copy.deepcopy, copy.copy]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_everything_survives(route):
+    error = whole_story()
+    arrived = route(error)
+    assert type(arrived) is errbridge.DTypeError
+    assert (str(arrived), arrived.labels, arrived.__notes__) == (str(error), error.labels, ["in step 3"])
+    assert arrived.to_dict() == error.to_dict()
+    assert type(arrived.related[0]) is errbridge.ShapeError
+    assert isinstance(arrived.__cause__, KeyError) == (route is not through_json)
+    jsonschema.validate(arrived.to_dict(), errbridge.json_schema())
+
+
+def test_the_schema_can_refuse():
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**whole_story().to_dict(), "related": [1]}, errbridge.json_schema())
+    assert errbridge.json_schema()["properties"].keys() == whole_story().to_dict().keys()
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_class_can_be_built_from_one_string(name):
+    error = getattr(errbridge, name)("Caught in a worker.\nOriginal traceback")
+    for same in (error, *(route(error) for route in ROUTES)):
+        assert (type(same), same.code) == (type(error), KINDS[name][1])
+        assert same.args == (str(same),) == ("Caught in a worker.\nOriginal traceback",)
+
+
+class NeedsTwo(Exception):
+    def __init__(self, first, second):
+        super().__init__(f"{first} and {second}")
+
+
+@pytest.mark.parametrize("cause", [lambda: ValueError(threading.Lock()), lambda: NeedsTwo(1, 2)])
+def test_a_cause_that_cannot_be_pickled_becomes_text(cause):
+    error = whole_story()
+    error.__cause__, error.attempt, error.lock, error.me = cause(), 3, threading.Lock(), error
+    arrived = through_pickle(error)
+    assert str(arrived.__cause__).endswith(f"{type(error.__cause__).__name__}: {error.__cause__}")
+    assert (arrived.attempt, arrived.fields) == (3, error.fields)
+
+
+def test_a_subclass_with_its_own_constructor():
+    class Local(errbridge.ShapeError):
+        def __init__(self, rows, columns):
+            super().__init__(f"{rows} by {columns}")
+
+    arrived = copy.deepcopy(Local(2, 3))
+    assert (type(arrived), str(arrived), arrived.code) == (Local, "2 by 3", "errbridge.shape")
+
+
+def test_assigning_args_changes_the_text_and_keeps_the_facts():
+    error = whole_story()
+    error.args = (f"in layer 2: {error.message}",)
+    for same in (error, through_pickle(error)):
+        assert str(same).startswith("in layer 2: input `bias`")
+        assert same.fields["tensor"] == "bias"
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_cycles_and_long_chains_are_cut(route):
+    first, second = errbridge.ShapeError("first"), errbridge.ShapeError("second")
+    first.with_reason(second.with_reason(first))
+    first.__cause__, second.__cause__ = second, first
+    assert "1 attached error left out" in str(route(first))
+
+    error = errbridge.ShapeError("root")
+    for index in range(100_000):
+        error, cause = errbridge.ShapeError(str(index)), error
+        error.__cause__ = cause
+    link, length = route(error), 0
+    while link.__cause__ is not None:
+        link, length = link.__cause__, length + 1
+    assert (length, link.message) == (64, "root")
+
+
+def test_an_unknown_class_becomes_the_nearest_and_nothing_is_imported():
+    data = whole_story().to_dict()
+    data |= {"class": "this.Zen", "ancestry": ["this.Zen", "os.system", *data["ancestry"]]}
+    rebuilt = errbridge.Error.from_dict(data)
+    assert type(rebuilt) is errbridge.DTypeError
+    assert "this" not in sys.modules
+    assert rebuilt.to_dict() == data
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        ({"code": None}, "data.code"),
+        ({"version": True}, "data.version"),
+        ({"labels": [{"file": "a.py"}]}, "data.labels[0].line"),
+        ({"fields": {"x": object()}}, "data.fields.x"),
+        ({"related": [[]]}, "data.related[0]"),
+        ({"cause": {"class": "ValueError"}}, "data.cause.message"),
+    ],
+)
+def test_malformed_data_is_refused_by_its_path(change, path):
+    with raises("errbridge.malformed_error_data", path=path):
+        errbridge.Error.from_dict(whole_story().to_dict() | change)
+
+
+def test_data_that_holds_itself():
+    data = whole_story().to_dict()
+    data["cause"] = data
+    with raises("errbridge.malformed_error_data", actual="nested deeper"):
+        errbridge.Error.from_dict(data)
+
+
+def test_a_group_works_with_except_star():
+    caught = []
+    try:
+        raise whole_story().group()
+    except* errbridge.ShapeError as group:
+        caught += group.exceptions
+    except* errbridge.DTypeError as group:
+        caught += group.exceptions
+    assert [error.code for error in caught] == ["errbridge.input_size", "errbridge.input_dtype"]
