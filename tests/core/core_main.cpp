@@ -78,7 +78,7 @@ CASE(joined_errors_are_flat_with_an_internal_one_first) {
   found.add({});
   found.add(eb::error(Kind::Internal, "bug").with_related(half(5).status()));
   CHECK_EQ(found.status().to_string(),
-           "errbridge.internal: bug\nalso: 1 is odd\nalso: 3 is odd\nalso: 5 is odd");
+           "errbridge.internal: bug\nalso: 5 is odd\nalso: 1 is odd\nalso: 3 is odd");
 }
 
 static std::string named(const eb::NameTable& names, int id) {

@@ -27,7 +27,7 @@ inline std::map<std::string, void (*)()>& cases() {
 
 #define CHECK_EQ(actual, expected)                                                \
   do {                                                                            \
-    const auto& got = (actual);                                                   \
+    const auto got = (actual);                                                   \
     if (!(got == (expected))) {                                                   \
       std::cerr << __FILE__ << ":" << __LINE__ << ": got " << got << std::endl;   \
       std::exit(1);                                                               \

@@ -1,0 +1,5 @@
+#include <errbridge/nanobind.h>
+
+#include "returning.h"
+
+NB_MODULE(nanobind_status, m) { m.def("call", &returning); }
