@@ -4,36 +4,94 @@ PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build
 JOBS ?= 2
+FUZZ_SECONDS ?= 600
 
 BIN := $(abspath $(VENV))/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest -n $(JOBS) --dist loadgroup
+INSTALL := $(PIP) install --no-build-isolation --no-deps . -C cmake.define.ERRBRIDGE_WERROR=ON
+
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))
+# Packages are installed uncompiled, since most of their modules are never imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 # $(call needs,test lint) is the stamps of requirements/test.txt and requirements/lint.txt.
 needs = $(1:%=$(VENV)/%.installed)
+CPP_FILES = $(shell find csrc tests benchmarks examples -name '*.h' -o -name '*.cpp' -o -name '*.cuh')
 
 .NOTPARALLEL:
-.PHONY: build demo test test-heavy clean
+.PHONY: demo build test test-heavy test-asan test-tsan test-free-threaded fuzz bench
+.PHONY: lint tidy format generate docs clean
 
 demo: build
 	$(BIN)/python examples/demo.py
 
 build: $(call needs,build)
-	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable . \
-	  --config-settings=build-dir=$(BUILD)/package \
-	  --config-settings=cmake.define.ERRBRIDGE_WERROR=ON
+	$(INSTALL) -C build-dir=$(BUILD)/package
 
 test: build $(call needs,test)
-	$(BIN)/python -m pytest -n $(JOBS) -m "not heavy"
+	$(PYTEST) -m "not heavy"
 
 test-heavy: build $(call needs,test heavy)
-	$(BIN)/python -m pytest -n $(JOBS) -m heavy
+	$(PYTEST) -m heavy
 
-.PHONY: generate
+# Python is not instrumented, so the sanitizer's runtime has to be loaded ahead of it.
+ASAN := -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+test-asan: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
+test-asan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
+test-asan: $(call needs,build test)
+	$(INSTALL) -C build-dir=$(BUILD)/asan/package -C cmake.build-type=None -C install.strip=false \
+	  --upgrade --target $(BUILD)/asan/site
+	PYTHONPATH=$(ERRBRIDGE_BUILD_DIR)/site PYTHONMALLOC=malloc \
+	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:handle_segv=0 \
+	  $(PYTEST) -m "not heavy and not unsanitized"
+
+test-tsan: export CXXFLAGS := -O1 -g1 -fsanitize=thread
+test-tsan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/tsan
+test-tsan: $(call needs,build test)
+	$(PYTEST) tests/core tests/tensor/test_native.py -k threads_share
+
+# FREE_PYTHON is a free-threaded interpreter, such as conda-forge's python-freethreading.
+FREE_PYTHON ?= python3.14t
+FREE := $(abspath $(BUILD))/free-threaded
+test-free-threaded:
+	$(FREE_PYTHON) -m venv $(FREE)/venv
+	ERRBRIDGE_PURE=1 $(FREE)/venv/bin/pip install --quiet . -r requirements/bridge.txt
+	ERRBRIDGE_BUILD_DIR=$(FREE) $(FREE)/venv/bin/python -m pytest -n $(JOBS) tests/bridge tests/naming
+
+fuzz: build $(call needs,test)
+	ERRBRIDGE_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -rP tests/hardening/test_fuzz.py
+
+bench: build $(call needs,test bench)
+	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+lint: build $(call needs,test lint)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/mypy
+
+tidy: build $(call needs,lint)
+	find csrc -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)/package
+
+format: $(call needs,lint)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP_FILES)
+
+# After a change to errors/: its C++ and Python, and then its pages.
 generate:
-	PYTHONPATH=python $(PYTHON) -S -m errbridge generate errors \
-	  --cpp-out csrc/include --python-out python
+	PYTHONPATH=python $(PYTHON) -S -m errbridge generate errors --cpp-out csrc/include --python-out python
+
+.PHONY: pages
+pages: generate build $(call needs,test)
+	$(BIN)/python -m errbridge docs errors --out docs/errors
+
+docs: build $(call needs,docs)
+	$(BIN)/python -m sphinx -W --keep-going -q docs $(BUILD)/site
 
 clean:
 	rm -rf $(BUILD) $(VENV)
@@ -42,5 +100,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/%.installed: requirements/%.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --requirement $<
+	$(PIP) install --no-compile --requirement $<
 	touch $@

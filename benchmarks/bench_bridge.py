@@ -7,11 +7,13 @@ import tempfile
 from pathlib import Path
 
 import tvm_ffi
+
 from harness import BUILD, ROOT, Timer, build, command, compare, spelt, statement, table
 
 build()
 ours, throw, ours_nb, throw_nb = map(
-    importlib.import_module, ["pybind11_status", "pybind11_throw", "nanobind_status", "nanobind_throw"]
+    importlib.import_module,
+    ["pybind11_status", "pybind11_throw", "nanobind_status", "nanobind_throw"],
 )
 tvm = tvm_ffi.load_module(str(BUILD / "libtvm_throw.so"))
 
@@ -35,25 +37,51 @@ for depth in (10, 1):
     }
     table(f"Failure at depth {depth}", compare({n: failing(f, depth) for n, f in peers.items()}))
 
-table("Failure at depth 10, text read", compare({
-    "`eb::def`, `e.message`": failing(ours.call, 10, "e.message"),
-    "pybind11 `throw`, `str(e)`": failing(throw.call, 10, "str(e)"),
-    "`eb::def`, the whole report": failing(ours.call, 10, "str(e)"),
-}))
-table("Failure at depth 10, nanobind", compare({
-    "errbridge": failing(ours_nb.call, 10), "nanobind `throw`": failing(throw_nb.call, 10),
-}))
-table("Success", compare({
-    "plain `def`, `int`": statement("f(1, 1)", f=throw.call),
-    "`eb::def`, `Result<int>`": statement("f(1, 1)", f=ours.call),
-}, rounds=101))
+table(
+    "Failure at depth 10, text read",
+    compare(
+        {
+            "`eb::def`, `e.message`": failing(ours.call, 10, "e.message"),
+            "pybind11 `throw`, `str(e)`": failing(throw.call, 10, "str(e)"),
+            "`eb::def`, the whole report": failing(ours.call, 10, "str(e)"),
+        }
+    ),
+)
+table(
+    "Failure at depth 10, nanobind",
+    compare(
+        {
+            "errbridge": failing(ours_nb.call, 10),
+            "nanobind `throw`": failing(throw_nb.call, 10),
+        }
+    ),
+)
+table(
+    "Success",
+    compare(
+        {
+            "plain `def`, `int`": statement("f(1, 1)", f=throw.call),
+            "`eb::def`, `Result<int>`": statement("f(1, 1)", f=ours.call),
+        },
+        rounds=101,
+    ),
+)
 
 with tempfile.TemporaryDirectory() as folder:
     sources = {"an empty file": "", "`errbridge.h`": "#include <errbridge/errbridge.h>"}
     timers = {}
     for index, (name, text) in enumerate(sources.items()):
         (source := Path(folder, f"{index}.cpp")).write_text(text)
-        timers[name] = command("g++", "-std=c++17", "-O2", f"-I{ROOT}/csrc/include", "-c", source, "-o", source.with_suffix(".o"))
+        timers[name] = command(
+            "g++",
+            "-std=c++17",
+            "-O2",
+            f"-I{ROOT}/csrc/include",
+            "-c",
+            source,
+            "-o",
+            source.with_suffix(".o"),
+        )
     empty, included = compare(timers, rounds=9).values()
 print(f"Including `errbridge.h` adds {spelt(included - empty)}.")
 

@@ -24,14 +24,43 @@ with tempfile.TemporaryDirectory() as name:
         entries = (ENTRY.format(number=100 * part + index) for index in range(100))
         (folder / f"part_{part}.toml").write_text("".join(entries))
     outputs = ["--cpp-out", folder, "--python-out", folder]
-    print(f"Generating 5,000 entries takes {spelt(command(sys.executable, '-m', 'errbridge', 'generate', folder, *outputs)())}.\n")
+    print(
+        f"Generating 5,000 entries takes {spelt(command(sys.executable, '-m', 'errbridge', 'generate', folder, *outputs)())}.\n"
+    )
 
-    headers = {"no catalog": "errbridge/entry.h", "one component": "big/errors/part_0.h", "all 50": "big/errors.h"}
-    compiler = ["g++", "-std=c++17", "-O2", f"-I{ROOT}/csrc/include", f"-I{folder}", "-c", "-o", folder / "a.o"]
-    table("Compiling a file that includes", compare(
-        {name: command(*compiler, "-include", header, "-xc++", "/dev/null") for name, header in headers.items()}, 3
-    ))
+    headers = {
+        "no catalog": "errbridge/entry.h",
+        "one component": "big/errors/part_0.h",
+        "all 50": "big/errors.h",
+    }
+    compiler = [
+        "g++",
+        "-std=c++17",
+        "-O2",
+        f"-I{ROOT}/csrc/include",
+        f"-I{folder}",
+        "-c",
+        "-o",
+        folder / "a.o",
+    ]
+    table(
+        "Compiling a file that includes",
+        compare(
+            {
+                name: command(*compiler, "-include", header, "-xc++", "/dev/null")
+                for name, header in headers.items()
+            },
+            3,
+        ),
+    )
     start = f"import sys; sys.dont_write_bytecode = False; sys.path.append({name!r}); import "
-    table("Starting Python and importing", compare(
-        {f"`{module}`": command(sys.executable, "-c", start + module) for module in ("errbridge", "big_errors")}, 9
-    ))
+    table(
+        "Starting Python and importing",
+        compare(
+            {
+                f"`{module}`": command(sys.executable, "-c", start + module)
+                for module in ("errbridge", "big_errors")
+            },
+            9,
+        ),
+    )

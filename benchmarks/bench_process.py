@@ -7,9 +7,8 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from harness import build, command, compare, spelt, statement, table
-
 import errbridge
+from harness import build, command, compare, spelt, statement, table
 
 torch = importlib.util.find_spec("torch")
 assert torch is not None and torch.origin is not None
@@ -17,7 +16,10 @@ folder = Path(torch.origin).with_name("lib")
 audit = command(sys.executable, "-m", "errbridge", "audit", folder, allowed=(0, 1))
 audit()
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-table("PyTorch's `lib/`", compare({"`nm -C`": command("nm", "-C", *folder.glob("*.so*")), "`audit`": audit}, 5))
+table(
+    "PyTorch's `lib/`",
+    compare({"`nm -C`": command("nm", "-C", *folder.glob("*.so*")), "`audit`": audit}, 5),
+)
 print(f"`audit` takes at most {peak >> 10} MiB.\n")
 
 build()
@@ -29,8 +31,15 @@ def breadcrumb() -> float:
 
 
 with ProcessPoolExecutor(1) as pool, errbridge.Isolate() as worker:
-    table("A call on a warm worker", compare({
-        "`ProcessPoolExecutor`": statement("pool.submit(abs, 1).result()", pool=pool),
-        "`Isolate`": statement("worker.call(abs, 1)", worker=worker),
-    }))
-    print(f"A breadcrumb takes {spelt(worker.call(breadcrumb))} in a worker, and {spelt(breadcrumb())} outside one.\n")
+    table(
+        "A call on a warm worker",
+        compare(
+            {
+                "`ProcessPoolExecutor`": statement("pool.submit(abs, 1).result()", pool=pool),
+                "`Isolate`": statement("worker.call(abs, 1)", worker=worker),
+            }
+        ),
+    )
+    print(
+        f"A breadcrumb takes {spelt(worker.call(breadcrumb))} in a worker, and {spelt(breadcrumb())} outside one.\n"
+    )

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 from beartype import beartype
-from harness import compare, statement, table
 from jaxtyping import Float32, jaxtyped
 
 from errbridge.tensor import Signature, Spec
+from harness import compare, statement, table
 
 signature = Signature(
     x=Spec("float32", ["batch", "d"]), w=Spec("float32", ["d", "n"]), b=Spec("float32", ["n"])
@@ -28,8 +28,15 @@ for library, kind in ((np, np.ndarray), (torch, torch.Tensor)):
     annotated.__annotations__ = {name: Float32[kind, shape] for name, shape in shapes.items()}
     arrays = [library.ones(shape, dtype=library.float32) for shape in ((4, 8), (8, 16), (16,))]
     scope = dict(zip("xwb", arrays, strict=True))
-    table(f"Three arrays of {library.__name__}", compare({
-        "`Signature.check`": statement("s.check(x=x, w=w, b=b)", s=signature, **scope),
-        "asserts by hand": statement("f(x, w, b)", f=by_hand, **scope),
-        "jaxtyping with beartype": statement("f(x, w, b)", f=jaxtyped(typechecker=beartype)(annotated), **scope),
-    }))
+    table(
+        f"Three arrays of {library.__name__}",
+        compare(
+            {
+                "`Signature.check`": statement("s.check(x=x, w=w, b=b)", s=signature, **scope),
+                "asserts by hand": statement("f(x, w, b)", f=by_hand, **scope),
+                "jaxtyping with beartype": statement(
+                    "f(x, w, b)", f=jaxtyped(typechecker=beartype)(annotated), **scope
+                ),
+            }
+        ),
+    )

@@ -33,7 +33,9 @@ def once(function: Callable[[], object]) -> Timer:
 
 def command(*words: object, allowed: tuple[int, ...] = (0,)) -> Timer:
     def run() -> None:
-        done = subprocess.run(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        done = subprocess.run(
+            list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
         if done.returncode not in allowed:
             raise SystemExit(done.stderr.decode())
 
@@ -47,7 +49,11 @@ def compare(timers: Mapping[str, Timer], rounds: int = 31) -> dict[str, float]:
 
 
 def spelt(seconds: float) -> str:
-    unit, scale = next((u, s) for u, s in (("s", 1), ("ms", 1e3), ("µs", 1e6), ("ns", 1e9)) if abs(seconds) * s >= 0.1 or u == "ns")
+    unit, scale = next(
+        (u, s)
+        for u, s in (("s", 1), ("ms", 1e3), ("µs", 1e6), ("ns", 1e9))
+        if abs(seconds) * s >= 0.1 or u == "ns"
+    )
     return f"{seconds * scale:.3g} {unit}"
 
 
@@ -60,7 +66,15 @@ def table(title: str, times: Mapping[str, float]) -> None:
 
 def build() -> None:
     """Builds the native peers, and makes them importable."""
-    configure = ["-S", ROOT / "benchmarks", "-B", BUILD, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"]
+    configure = [
+        "-S",
+        ROOT / "benchmarks",
+        "-B",
+        BUILD,
+        "-G",
+        "Ninja",
+        "-DCMAKE_BUILD_TYPE=Release",
+    ]
     command("cmake", *configure, f"-DPython_EXECUTABLE={sys.executable}")()
     command("cmake", "--build", BUILD)()
     sys.path.append(str(BUILD))

@@ -15,7 +15,9 @@ inputs = [TensorInfo((64, 50_258), "float32", device="cuda:0")]
 
 for target in ("H100", "RTX 5090"):
     legal, refusals = [], Counter[str]()
-    for persistent, vectorize, block in itertools.product((True, False), (4, 2, 1), (2048, 1024, 256)):
+    for persistent, vectorize, block in itertools.product(
+        (True, False), (4, 2, 1), (2048, 1024, 256)
+    ):
         schedule = Schedule(block=block, vectorize=vectorize, persistent=persistent)
         try:
             fd.check(inputs, target=target, schedule=schedule)

@@ -10,6 +10,7 @@
     EB_ASSIGN_OR_RETURN(const int inner, returning(depth - 1, tile));
     return inner + 1;
   }
-  EB_CHECK(tile > 0, errbridge::error(errbridge::Kind::Validation, "tile size ", tile, " is not positive"));
+  EB_CHECK(tile > 0,
+           errbridge::error(errbridge::Kind::Validation, "tile size ", tile, " is not positive"));
   return tile;
 }

@@ -3,6 +3,8 @@
 
 #include "frames.h"
 
-static void invalid(int tile) { TVM_FFI_THROW(ValueError) << "tile size " << tile << " is not positive"; }
+static void invalid(int tile) {
+  TVM_FFI_THROW(ValueError) << "tile size " << tile << " is not positive";
+}
 
 TVM_FFI_DLL_EXPORT_TYPED_FUNC(call, throwing<invalid>);

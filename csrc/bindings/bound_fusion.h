@@ -21,7 +21,8 @@ struct BoundFusion {
   // What has run on the host, by all that was checked about its inputs.
   std::map<std::vector<int64_t>, std::shared_ptr<const Prepared>> plans;
 
-  explicit BoundFusion(std::function<TensorOrigin(fusion::ValueId)> source) : fusion(std::move(source)) {}
+  explicit BoundFusion(std::function<TensorOrigin(fusion::ValueId)> source)
+      : fusion(std::move(source)) {}
 };
 
 using Coordinates = std::map<std::string, int64_t>;

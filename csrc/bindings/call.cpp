@@ -11,18 +11,20 @@ BoundCall::BoundCall(const BoundFusion& fusion, const py::tuple& given, Coordina
     return;
   }
   const std::vector<fusion::ValueId>& values = fusion.fusion.inputs().values();
-  call_ = {std::vector<tensor::TensorView>(values.size()), std::vector<fusion::Scalar>(values.size()),
-           std::move(coordinates)};
+  call_ = {std::vector<tensor::TensorView>(values.size()),
+           std::vector<fusion::Scalar>(values.size()), std::move(coordinates)};
   arrays_.resize(values.size());
   objects_.resize(values.size());
   readable_.resize(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const fusion::Value& value = fusion.fusion.definition().values[values[i]];
     const auto* scalar = std::get_if<fusion::ScalarInput>(&value);
-    const size_t position = scalar != nullptr ? scalar->position : std::get<fusion::TensorInput>(value).position;
+    const size_t position =
+        scalar != nullptr ? scalar->position : std::get<fusion::TensorInput>(value).position;
     objects_[i] = PyTuple_GET_ITEM(given.ptr(), position);
-    Status read = scalar != nullptr ? read_scalar(*scalar, TensorId(values[i]), objects_[i], call_.scalars[i])
-                                    : arrays_[i].read(objects_[i].ptr(), TensorId(values[i]), position);
+    Status read = scalar != nullptr
+                      ? read_scalar(*scalar, TensorId(values[i]), objects_[i], call_.scalars[i])
+                      : arrays_[i].read(objects_[i].ptr(), TensorId(values[i]), position);
     readable_[i] = read.ok();
     if (read.ok() && scalar == nullptr) call_.inputs[i] = arrays_[i].view;
     unreadable_.add(std::move(read));
@@ -40,10 +42,13 @@ Status BoundCall::read_scalar(const fusion::ScalarInput& input, TensorId id, py:
     item = object[py::int_(input.element)];
   }
   const std::optional<fusion::Scalar> value = to_scalar(item);
-  EB_CHECK(value, errors::not_a_scalar(id, input.position, Py_TYPE(item.ptr())->tp_name, input.dtype));
+  EB_CHECK(value,
+           errors::not_a_scalar(id, input.position, Py_TYPE(item.ptr())->tp_name, input.dtype));
   const fusion::DType given = fusion::type_of(*value);
-  EB_CHECK(fusion::category(given) <= fusion::category(input.dtype), errors::scalar_dtype(id, input.dtype, given));
-  EB_CHECK(fusion::category(input.dtype) != fusion::Category::Integer || fusion::fits(*value, input.dtype),
+  EB_CHECK(fusion::category(given) <= fusion::category(input.dtype),
+           errors::scalar_dtype(id, input.dtype, given));
+  EB_CHECK(fusion::category(input.dtype) != fusion::Category::Integer ||
+               fusion::fits(*value, input.dtype),
            fusion::scalar_range(*value, input.dtype).with_context("in input ", id));
   out = fusion::cast(*value, input.dtype);
   return {};
@@ -67,10 +72,12 @@ std::vector<int64_t> BoundCall::key() const {
     key.insert(key.end(), {static_cast<int64_t>(view.dtype), static_cast<int64_t>(view.quirk),
                            (view.writable ? 2 : 0) + (has_memory ? 1 : 0),
                            static_cast<int64_t>(view.device.type), view.device.index,
-                           static_cast<int64_t>(view.address % kWidestVector), static_cast<int64_t>(view.rank())});
+                           static_cast<int64_t>(view.address % kWidestVector),
+                           static_cast<int64_t>(view.rank())});
     key.insert(key.end(), view.shape.begin(), view.shape.end());
     key.insert(key.end(), view.strides.begin(), view.strides.end());
-    const bool is_integer = fusion::category(fusion::type_of(call_.scalars[i])) == fusion::Category::Integer;
+    const bool is_integer =
+        fusion::category(fusion::type_of(call_.scalars[i])) == fusion::Category::Integer;
     if (is_integer && fusion_.fusion.declared().sizes_vary()) {
       key.push_back(std::get<int64_t>(fusion::cast(call_.scalars[i], fusion::DType::Int)));
     }

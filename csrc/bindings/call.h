@@ -23,7 +23,8 @@ class BoundCall {
   std::vector<int64_t> key() const;
 
  private:
-  Status read_scalar(const fusion::ScalarInput& input, TensorId id, py::handle object, fusion::Scalar& out) const;
+  Status read_scalar(const fusion::ScalarInput& input, TensorId id, py::handle object,
+                     fusion::Scalar& out) const;
 
   const BoundFusion& fusion_;
   fusion::Call call_;

@@ -105,7 +105,9 @@ class Checker {
     for (size_t i = given; i < names_.size(); ++i) {
       remaining.push_back(signature_.parameters()[i].name);
     }
-    return errors::unknown_input(py::bytes(py::handle(keyword).attr("encode")("utf-8", "replace")).cast<std::string>(), remaining);
+    return errors::unknown_input(
+        py::bytes(py::handle(keyword).attr("encode")("utf-8", "replace")).cast<std::string>(),
+        remaining);
   }
 
   PyObject* to_dict(const tensor::Extents& extents) const {

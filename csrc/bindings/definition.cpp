@@ -35,7 +35,8 @@ Status check_ids(const BoundFusion& self, const std::vector<ValueId>& ids) {
 Status add_tensor(BoundFusion& self, const tensor::Spec& spec,
                   std::vector<std::optional<bool>> contiguity, std::vector<int64_t> stride_order) {
   EB_ASSERT(spec.shape && spec.dtypes.size() == 1);
-  return add(self, fusion::TensorInput{self.positions++, spec, std::move(contiguity), std::move(stride_order)});
+  return add(self, fusion::TensorInput{self.positions++, spec, std::move(contiguity),
+                                       std::move(stride_order)});
 }
 
 // The elements of a vector input share one position, which its last one uses up.
@@ -47,7 +48,8 @@ Status add_scalar(BoundFusion& self, const std::string& dtype, int element, int 
 
 Status add_literal(BoundFusion& self, py::handle number, const std::optional<std::string>& dtype) {
   const std::optional<fusion::Scalar> value = to_scalar(number);
-  EB_CHECK(value, errors::invalid_setting("value", "of type " + std::string(Py_TYPE(number.ptr())->tp_name),
+  EB_CHECK(value, errors::invalid_setting("value",
+                                          "of type " + std::string(Py_TYPE(number.ptr())->tp_name),
                                           "a number, and if an integer then of at most 64 bits"));
   fusion::DType type = fusion::type_of(*value);
   if (dtype) {
@@ -65,7 +67,8 @@ Status add_operation(BoundFusion& self, std::string kind, std::string spelling,
     std::vector<fusion::Number>& numbers = operation.arguments.emplace_back();
     for (const auto& item : argument) {
       const auto* literal = std::get_if<int64_t>(&item);
-      numbers.push_back(literal != nullptr ? fusion::Number{*literal} : fusion::Number{0, std::get<0>(std::get<1>(item))});
+      numbers.push_back(literal != nullptr ? fusion::Number{*literal}
+                                           : fusion::Number{0, std::get<0>(std::get<1>(item))});
       if (literal == nullptr) EB_RETURN_IF_ERROR(check_ids(self, {numbers.back().scalar}));
     }
   }
@@ -83,7 +86,8 @@ Status add_output(BoundFusion& self, ValueId value, std::optional<ValueId> alias
 }
 
 // None for a faulty value. Otherwise its dtype and its declared shape.
-Result<std::optional<std::tuple<std::string_view, fusion::Sizes>>> describe(const BoundFusion& self, ValueId id) {
+Result<std::optional<std::tuple<std::string_view, fusion::Sizes>>> describe(const BoundFusion& self,
+                                                                            ValueId id) {
   EB_RETURN_IF_ERROR(check_ids(self, {id}));
   const fusion::Typed& typed = self.fusion.declared().typed(id);
   if (typed.node < 0) return std::nullopt;
@@ -118,7 +122,8 @@ std::optional<fusion::Scalar> to_scalar(py::handle number) {
 void bind_definition(py::module_& module) {
   py::class_<BoundFusion> fusion(module, "Fusion", py::module_local());
   fusion.def(py::init(&create));
-  fusion.def("__len__", [](const BoundFusion& self) { return self.fusion.definition().values.size(); });
+  fusion.def("__len__",
+             [](const BoundFusion& self) { return self.fusion.definition().values.size(); });
   def(fusion, "add_tensor", &add_tensor);
   def(fusion, "add_scalar", &add_scalar);
   def(fusion, "add_literal", &add_literal);
@@ -130,7 +135,8 @@ void bind_definition(py::module_& module) {
     EB_RETURN_IF_ERROR(check_ids(self, {id}));
     return self.fusion.declared().typed(id).is_scalar;
   });
-  def(fusion, "finish", [](BoundFusion& self) { return self.fusion.resolve(self.fusion.finish()); });
+  def(fusion, "finish",
+      [](BoundFusion& self) { return self.fusion.resolve(self.fusion.finish()); });
   def(module, "nearest", &tensor::nearest);
 }
 

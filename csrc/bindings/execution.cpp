@@ -12,7 +12,8 @@ using tensor::Target;
 constexpr size_t kKeptPlans = 64;
 
 // Where a checked call runs: where it is told to, or else where its inputs are.
-Result<Device> device_of(const BoundFusion& self, const BoundCall& call, const std::optional<std::string>& asked) {
+Result<Device> device_of(const BoundFusion& self, const BoundCall& call,
+                         const std::optional<std::string>& asked) {
   const std::optional<Device> found = self.fusion.inputs().device(call.call());
   if (!asked) return found.value_or(Device{});
   EB_ASSIGN_OR_RETURN(const Device device, tensor::parse_device(*asked, Device::kAny));
@@ -23,7 +24,9 @@ Result<Device> device_of(const BoundFusion& self, const BoundCall& call, const s
 std::vector<int64_t> key_of(const BoundCall& call, const Schedule* schedule) {
   std::vector<int64_t> key = call.key();
   if (schedule == nullptr) return key;
-  for (const std::optional<int64_t> setting : {schedule->block, schedule->vectorize, schedule->index_bits, std::optional<int64_t>(schedule->persistent)}) {
+  for (const std::optional<int64_t> setting :
+       {schedule->block, schedule->vectorize, schedule->index_bits,
+        std::optional<int64_t>(schedule->persistent)}) {
     key.insert(key.end(), {setting ? 1 : 0, setting.value_or(0)});
   }
   return key;
@@ -42,10 +45,12 @@ Result<py::object> execute(BoundFusion& self, const py::tuple& inputs, py::handl
     EB_RETURN_IF_ERROR(call.check());
     EB_ASSIGN_OR_RETURN(const Device device, device_of(self, call, asked));
     EB_RETURN_IF_ERROR(self.fusion.inputs().check_memory(call.call(), device));
-    if (!device.is_host()) return py::object(py::make_tuple(device_name(device), py::tuple(py::cast(key))));
+    if (!device.is_host())
+      return py::object(py::make_tuple(device_name(device), py::tuple(py::cast(key))));
   }
   if (prepared == nullptr) {
-    EB_ASSIGN_OR_RETURN(fusion::Scheduled scheduled, self.fusion.prepare(call.call(), nullptr, schedule));
+    EB_ASSIGN_OR_RETURN(fusion::Scheduled scheduled,
+                        self.fusion.prepare(call.call(), nullptr, schedule));
     EB_RETURN_IF_ERROR(scheduled.unplaced);
     const auto made = std::make_shared<Prepared>(Prepared{std::move(scheduled)});
     made->on_host.emplace(made->scheduled.plan);
@@ -59,12 +64,14 @@ Result<Prepared> prepare(const BoundFusion& self, const py::tuple& inputs, const
                          const Schedule* schedule, Coordinates coordinates) {
   const BoundCall call(self, inputs, std::move(coordinates));
   EB_RETURN_IF_ERROR(call.check());
-  EB_ASSIGN_OR_RETURN(fusion::Scheduled scheduled, self.fusion.prepare(call.call(), target, schedule));
+  EB_ASSIGN_OR_RETURN(fusion::Scheduled scheduled,
+                      self.fusion.prepare(call.call(), target, schedule));
   return Prepared{std::move(scheduled)};
 }
 
 // What a kernel takes for each input: the bytes of one passed by value, or else its object.
-Result<py::list> arguments(const BoundFusion& self, const Prepared& prepared, const py::tuple& inputs) {
+Result<py::list> arguments(const BoundFusion& self, const Prepared& prepared,
+                           const py::tuple& inputs) {
   const BoundCall call(self, inputs, {});
   EB_RETURN_IF_ERROR(call.check());
   py::list values;
@@ -75,7 +82,8 @@ Result<py::list> arguments(const BoundFusion& self, const Prepared& prepared, co
       values.append(call.object(i));
       continue;
     }
-    const void* first = view.has_memory ? *view.memory(TensorId{}) : fusion::bytes_of(call.call().scalars[i]);
+    const void* first =
+        view.has_memory ? *view.memory(TensorId{}) : fusion::bytes_of(call.call().scalars[i]);
     values.append(py::bytes(static_cast<const char*>(first), size_of(input.info.dtype)));
   }
   return values;
@@ -112,7 +120,9 @@ Result<py::list> steps(const Prepared& prepared) {
   py::list described;
   for (int step = 0; step < static_cast<int>(plan.steps.size()); ++step) {
     const auto* matmul = std::get_if<fusion::Matmul>(&plan.steps[step]);
-    described.append(matmul != nullptr ? describe(*matmul) : describe(lower(plan, step, mappings[step]), mappings[step]));
+    described.append(matmul != nullptr
+                         ? describe(*matmul)
+                         : describe(lower(plan, step, mappings[step]), mappings[step]));
   }
   return described;
 }
@@ -123,19 +133,23 @@ void bind_prepared(py::module_& module) {
   prepared.def("buffers", [](const Prepared& self) {
     std::vector<std::pair<py::tuple, int>> buffers;
     for (const fusion::Buffer& buffer : self.scheduled.plan.buffers) {
-      buffers.emplace_back(layout_of(buffer), buffer.role == fusion::Buffer::Role::Temporary ? buffer.last_step : -1);
+      buffers.emplace_back(layout_of(buffer),
+                           buffer.role == fusion::Buffer::Role::Temporary ? buffer.last_step : -1);
     }
     return buffers;
   });
   prepared.def("aliases", [](const Prepared& self) {
     std::vector<std::optional<size_t>> aliases;
-    for (const fusion::Output& output : self.scheduled.plan.program.outputs) aliases.push_back(output.alias);
+    for (const fusion::Output& output : self.scheduled.plan.program.outputs)
+      aliases.push_back(output.alias);
     return aliases;
   });
-  def(prepared, "raise_fault", [](const Prepared& self, size_t step, int instruction, int64_t value) {
-    const fusion::Plan& plan = self.scheduled.plan;
-    return plan.program.resolve(fault(plan, std::get<fusion::Kernel>(plan.steps.at(step)), instruction, value));
-  });
+  def(prepared, "raise_fault",
+      [](const Prepared& self, size_t step, int instruction, int64_t value) {
+        const fusion::Plan& plan = self.scheduled.plan;
+        return plan.program.resolve(
+            fault(plan, std::get<fusion::Kernel>(plan.steps.at(step)), instruction, value));
+      });
   def(prepared, "raise_out_of_memory", [](const Prepared& self, size_t buffer) {
     const fusion::Plan& plan = self.scheduled.plan;
     return plan.program.resolve(allocation_failed(plan.buffers.at(buffer)));
@@ -159,7 +173,8 @@ Status check(const BoundFusion& self, const Target* target, const Schedule* sche
 
 void bind_execution(py::module_& module) {
   using Setting = std::optional<int64_t>;
-  py::class_<Schedule>(module, "Schedule", py::module_local()).def(py::init<Setting, Setting, std::optional<bool>, Setting>());
+  py::class_<Schedule>(module, "Schedule", py::module_local())
+      .def(py::init<Setting, Setting, std::optional<bool>, Setting>());
   bind_prepared(module);
   auto fusion = py::reinterpret_borrow<py::class_<BoundFusion>>(module.attr("Fusion"));
   def(fusion, "check", named<check>(check));

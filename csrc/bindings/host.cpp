@@ -27,7 +27,8 @@ class PythonHost final : public fusion::cpu::Host {
     const Buffer& buffer = plan_.buffers[index];
     if (buffer.role == Buffer::Role::Input) {
       const tensor::TensorView& view = call_.call().inputs[buffer.index];
-      const void* first = view.has_memory ? *view.memory(buffer.id) : fusion::bytes_of(call_.call().scalars[buffer.index]);
+      const void* first = view.has_memory ? *view.memory(buffer.id)
+                                          : fusion::bytes_of(call_.call().scalars[buffer.index]);
       return static_cast<char*>(const_cast<void*>(first));
     }
     if (!arrays_[index]) {
@@ -49,17 +50,22 @@ class PythonHost final : public fusion::cpu::Host {
     }
     const auto operand = [&](const fusion::Access& access) {
       const Buffer& buffer = plan_.buffers[access.buffer];
-      const py::handle whole = buffer.role == Buffer::Role::Input ? call_.object(buffer.index) : arrays_[access.buffer];
+      const py::handle whole =
+          buffer.role == Buffer::Role::Input ? call_.object(buffer.index) : arrays_[access.buffer];
       return py::make_tuple(whole, to_tuple(access.shape), to_tuple(access.strides));
     };
-    Status status = call<void>(library_.attr("matmul"), operand(matmul.left), operand(matmul.right), arrays_[matmul.result]);
+    Status status = call<void>(library_.attr("matmul"), operand(matmul.left), operand(matmul.right),
+                               arrays_[matmul.result]);
     if (status.ok()) return status;
     const fusion::Node& node = plan_.program.nodes[matmul.node];
     if (status.kind() == Kind::OutOfMemory) return allocation_failed(plan_.buffers[matmul.result]);
-    return plan_.program.at(node.value, errors::matmul_failed(plan_.program.spelling(node), node.dtype).with_cause(std::move(status)));
+    return plan_.program.at(node.value,
+                            errors::matmul_failed(plan_.program.spelling(node), node.dtype)
+                                .with_cause(std::move(status)));
   }
 
-  Result<fusion::cpu::Fault> run(const fusion::cpu::Interpreter& kernel, char* const* buffers, double work) override {
+  Result<fusion::cpu::Fault> run(const fusion::cpu::Interpreter& kernel, char* const* buffers,
+                                 double work) override {
     std::optional<py::gil_scoped_release> released;
     if (work > kLongKernel) {
       EB_RETURN_IF_ERROR(signals_.poll());
@@ -80,12 +86,14 @@ class PythonHost final : public fusion::cpu::Host {
 
 py::tuple layout_of(const Buffer& buffer) {
   const bool row_major = std::ranges::is_sorted(buffer.strides, std::greater());
-  return py::make_tuple(to_tuple(buffer.shape), row_major ? py::object(py::none()) : to_tuple(buffer.strides),
+  return py::make_tuple(to_tuple(buffer.shape),
+                        row_major ? py::object(py::none()) : to_tuple(buffer.strides),
                         dtype_name(buffer.dtype));
 }
 
 Status allocation_failed(const Buffer& buffer) {
-  return errors::allocation_failed(buffer.id, buffer.shape, buffer.dtype, fusion::count(buffer.shape) * size_of(buffer.dtype));
+  return errors::allocation_failed(buffer.id, buffer.shape, buffer.dtype,
+                                   fusion::count(buffer.shape) * size_of(buffer.dtype));
 }
 
 Result<py::list> run_on_host(const Prepared& prepared, const BoundCall& call, py::handle library) {

@@ -14,7 +14,9 @@ const tensor::Target& or_any(const tensor::Target* target) {
 
 }  // namespace
 
-Fusion::Fusion(std::function<TensorOrigin(ValueId)> source) { definition_.source = std::move(source); }
+Fusion::Fusion(std::function<TensorOrigin(ValueId)> source) {
+  definition_.source = std::move(source);
+}
 
 Status Fusion::add(Value value) {
   EB_ASSERT(!inputs_, "a value was added to a finished definition");
@@ -55,7 +57,8 @@ Result<Scheduled> Fusion::prepare(const Call& call, const tensor::Target* target
 
   Scheduled made{partition(builder.take_program()), {}, builder.unplaced()};
   if (target != nullptr || wanted != nullptr) {
-    Result<std::vector<Mapping>> mappings = schedule(made.plan, or_any(target), wanted != nullptr ? *wanted : Schedule());
+    Result<std::vector<Mapping>> mappings =
+        schedule(made.plan, or_any(target), wanted != nullptr ? *wanted : Schedule());
     // Only this program knows the casts that were inserted in it.
     EB_RETURN_IF_ERROR(made.plan.program.resolve(mappings.status()));
     made.mappings = *std::move(mappings);

@@ -28,8 +28,9 @@ class Error(RuntimeError):
     # class default: Ray's wrapper class skips `__init__`, and forwards only what is missing.
     _state: Record | NativeState
 
-    def __init__(self, *args: object) -> None:
-        super().__init__(*args)
+    def __init__(self, *args: object, message: object = None) -> None:
+        # PyTorch's DataLoader passes the text by keyword to a class that has a `message`.
+        super().__init__(*args if message is None else (message, *args))
         self._state = self._from_args()
 
     def _from_args(self) -> Record:

@@ -16,9 +16,7 @@ class _Field(NamedTuple):
     tensors: tuple[str, ...] = ()
 
 
-def build(
-    code: str, message: str, help: str, fields: Iterable[tuple[str, str, object]]
-) -> Record:
+def build(code: str, message: str, help: str, fields: Iterable[tuple[str, str, object]]) -> Record:
     given: dict[str, _Field] = {}
     for name, spelling, value in fields:
         if value is None and spelling.endswith("?"):

@@ -10,7 +10,7 @@ import sys
 from errbridge import _native
 from errbridge._error import Error, from_state
 from errbridge._exceptions import InternalError
-from errbridge._native import class_for as class_for
+from errbridge._native import class_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from errbridge._native import NativeState
 
     E = TypeVar("E", bound=Error)
+
+__all__ = ["claim_namespace", "class_for", "exception_for", "kind_of", "make_error", "unpickle"]
 
 _namespaces: dict[str, str] = {}
 

@@ -29,14 +29,16 @@ def compile_(*arguments):
 def library(folder, name, value, body):
     source = folder / f"{name}.cpp"
     source.write_text(COMMON + body)
-    compile_("-shared", f"-DVALUE={value}", f"-DENTRY={name}", source, "-o", folder / f"lib{name}.so")
+    compile_(
+        "-shared", f"-DVALUE={value}", f"-DENTRY={name}", source, "-o", folder / f"lib{name}.so"
+    )
     return folder / f"lib{name}.so"
 
 
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
-    body = "namespace ns { int foo(int) { return VALUE; } } namespace other { auto bar() { return \"%s\"; } }"
+    body = 'namespace ns { int foo(int) { return VALUE; } } namespace other { auto bar() { return "%s"; } }'
     return library(folder, "cpu", 1, body % "one"), library(folder, "cuda", 2, body % "two")
 
 
@@ -47,13 +49,19 @@ def audit(capsys, *arguments):
 
 
 def names(capsys, *arguments):
-    return [finding["name"] for finding in json.loads(audit(capsys, "--json", *arguments)[1])["findings"]]
+    return [
+        finding["name"]
+        for finding in json.loads(audit(capsys, "--json", *arguments)[1])["findings"]
+    ]
 
 
 def test_hidden_functions_with_different_code(pair, capsys):
     status, printed, _ = audit(capsys, pair[0].parent)
     assert status == 1
-    assert f"ns::foo(int) has different code in 2 libraries\n  version 1: {pair[0]} (hidden, " in printed
+    assert (
+        f"ns::foo(int) has different code in 2 libraries\n  version 1: {pair[0]} (hidden, "
+        in printed
+    )
     assert "from cuda.cpp)" in printed
     assert names(capsys, *pair) == ["ns::foo(int)", "other::bar()"]
     assert names(capsys, "--namespace", "other", *pair) == ["other::bar()"]
@@ -91,7 +99,10 @@ def test_the_wrong_body_is_called_until_one_is_renamed(tmp_path, capsys):
 def test_a_baseline_accepts_only_what_it_lists(pair, tmp_path, capsys):
     baseline = tmp_path / "baseline.json"
     assert audit(capsys, *pair, "--write-baseline", baseline)[0] == 0
-    assert audit(capsys, *pair, "--baseline", baseline)[:2] == (0, "0 findings in 2 libraries, besides 2 accepted\n")
+    assert audit(capsys, *pair, "--baseline", baseline)[:2] == (
+        0,
+        "0 findings in 2 libraries, besides 2 accepted\n",
+    )
     third = library(tmp_path, "rocm", 3, "namespace ns { int foo(int) { return 3; } }")
     assert names(capsys, *pair, third, "--baseline", baseline) == ["ns::foo(int)"]
     baseline.write_text(audit(capsys, "--json", *pair)[1])
@@ -120,6 +131,11 @@ def test_a_bad_file_does_not_stop_the_others(pair, tmp_path, capsys):
     (tmp_path / "bad.whl").write_text("no")
     status, printed, complaints = audit(capsys, tmp_path, tmp_path / "gone.so", *pair)
     assert (status, printed.splitlines()[-1]) == (1, "2 findings in 2 libraries")
-    for reason in ("cut.so: it is truncated", "text.so: it is not an ELF", "bad.whl: it is not a", "gone.so: no such"):
+    for reason in (
+        "cut.so: it is truncated",
+        "text.so: it is not an ELF",
+        "bad.whl: it is not a",
+        "gone.so: no such",
+    ):
         assert reason in complaints
     assert audit(capsys, tmp_path)[0] == 2

@@ -1,6 +1,8 @@
 """Every way to bind a function raises its status, and returns its value."""
 
 import gc
+import sys
+import sysconfig
 import threading
 import weakref
 
@@ -142,6 +144,8 @@ def test_eight_threads_each_get_their_own_error(ext, route):
     for thread in threads:
         thread.join()
     assert widths == [[101 + index] * 500 for index in range(8)]
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        assert not sys._is_gil_enabled()
 
 
 @pytest.mark.parametrize("openmp", [False, True])

@@ -21,10 +21,14 @@ def test_explain_takes_a_bare_name_and_suggests_near_ones(cli):
 
 def test_every_kinds_own_code_has_a_page(cli):
     listed = cli("list", "errbridge")[1]
-    assert all(re.search(rf"^{code} +{name} ", listed, re.M) for name, (_, code, _) in KINDS.items())
+    assert all(
+        re.search(rf"^{code} +{name} ", listed, re.M) for name, (_, code, _) in KINDS.items()
+    )
 
 
-def test_an_installed_catalog_is_found_and_a_damaged_one_hides_nothing(cli, catalog, tmp_path, monkeypatch):
+def test_an_installed_catalog_is_found_and_a_damaged_one_hides_nothing(
+    cli, catalog, tmp_path, monkeypatch
+):
     cli("generate", catalog, "--python-out", tmp_path / "site")
     (tmp_path / "site/broken.errbridge.json").write_text("{")
     monkeypatch.syspath_prepend(tmp_path / "site")
@@ -59,12 +63,24 @@ def test_check_holds_messages_and_pages_to_the_rules(cli, catalog, edit, old, ne
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("errors.tile_does_not_divide", "errors.bad_tile", "`imgops.tile_does_not_divide` has been removed"),
+        (
+            "errors.tile_does_not_divide",
+            "errors.bad_tile",
+            "`imgops.tile_does_not_divide` has been removed",
+        ),
         ('width = "int"', 'width = "bytes"', "was of type `int`, and is now `bytes`"),
         ('width = "int", tile = "int"', 'tile = "int", width = "int"', "reordered"),
         ('tile = "int"', 'tile = "int", more = "int"', "the new field `more` is required"),
-        ('class = "TilingError"', 'class = "SchedulingError"', "`except TilingError` no longer catches"),
-        ('base = "SchedulingError"', 'base = "ShapeError"', "no longer derives from `SchedulingError`"),
+        (
+            'class = "TilingError"',
+            'class = "SchedulingError"',
+            "`except TilingError` no longer catches",
+        ),
+        (
+            'base = "SchedulingError"',
+            'base = "ShapeError"',
+            "no longer derives from `SchedulingError`",
+        ),
         ('tile = "int"', 'tile = "int", more = "int?"', None),
         ("choose a", "pick a", None),
     ],
@@ -77,7 +93,10 @@ def test_check_against_a_release(cli, catalog, edit, tmp_path, old, new, complai
 
 
 def test_examples_are_run_and_pages_show_what_they_print(cli, catalog, edit, tmp_path, monkeypatch):
-    edit("import imgops; imgops.blur(10, 3)", "from imgops.errors import *; raise tile_does_not_divide('x', 9, 2)")
+    edit(
+        "import imgops; imgops.blur(10, 3)",
+        "from imgops.errors import *; raise tile_does_not_divide('x', 9, 2)",
+    )
     edit("import imgops; imgops.blur(10, 5)", "pass")
     cli("generate", catalog, "--python-out", tmp_path / "site")
     monkeypatch.syspath_prepend(tmp_path / "site")
@@ -99,7 +118,9 @@ def test_examples_are_run_and_pages_show_what_they_print(cli, catalog, edit, tmp
 def test_our_catalog_passes_and_every_code_is_raised_by_the_product(cli):
     assert cli("check", ROOT / "errors")[0] == 0
     sources = [*(ROOT / "csrc").rglob("*.[hc]*"), *(ROOT / "python").rglob("*.py")]
-    text = "\n".join(path.read_text() for path in sources if "errors" not in (path.stem, path.parent.name))
+    text = "\n".join(
+        path.read_text() for path in sources if "errors" not in (path.stem, path.parent.name)
+    )
     used = set(re.findall(r"\berrors(?:::|\.| import )(\w+)", text))
     for name, entry in load(ROOT / "errors").entries.items():
         assert entry.free_text or name in used
@@ -112,5 +133,7 @@ def test_our_catalog_passes_and_every_code_is_raised_by_the_product(cli):
 def test_our_examples_run_and_our_pages_are_current(cli, tmp_path):
     status, printed = cli("docs", ROOT / "errors", "--out", tmp_path)
     assert status == 0, printed
-    pages, committed = ({p.name: p.read_text() for p in f.iterdir()} for f in (tmp_path, ROOT / "docs/errors"))
+    pages, committed = (
+        {p.name: p.read_text() for p in f.iterdir()} for f in (tmp_path, ROOT / "docs/errors")
+    )
     assert pages == committed

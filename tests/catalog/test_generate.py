@@ -9,19 +9,30 @@ HOSTILE = 'a "q" \\ */ ??/ {{x}} <b>&amp; \x1b[2J \'\'\' """ ``` 权重 {tile}'
 
 
 def files(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 @pytest.fixture
 def generate(cli, catalog, tmp_path):
     def run(name="out"):
-        return cli("generate", catalog, "--cpp-out", tmp_path / name, "--python-out", tmp_path / name)
+        return cli(
+            "generate", catalog, "--cpp-out", tmp_path / name, "--python-out", tmp_path / name
+        )
 
     return run
 
 
 def test_our_own_generated_files_are_current(cli, tmp_path):
-    cli("generate", native.ROOT / "errors", "--cpp-out", tmp_path / "csrc/include", "--python-out", tmp_path / "python")
+    cli(
+        "generate",
+        native.ROOT / "errors",
+        "--cpp-out",
+        tmp_path / "csrc/include",
+        "--python-out",
+        tmp_path / "python",
+    )
     generated = files(tmp_path)
     assert {name: (native.ROOT / name).read_bytes() for name in generated} == generated
     assert len(generated) == 2 + len(list((native.INCLUDE / "errbridge/errors").iterdir()))
@@ -62,10 +73,23 @@ def test_text_stays_text(generate, cli, edit, catalog, tmp_path):
     assert generate() == (0, "")
     expected = HOSTILE.format(tile=3)
     source = '#include <imgops/errors.h>\n#include <cstdio>\nint main() { std::fputs(imgops::errors::tile_does_not_divide("x", 10, 3).help().c_str(), stdout); }'
-    command = ["g++", "-std=c++17", "-Werror", f"-I{native.INCLUDE}", f"-I{tmp_path}/out", "-xc++", "-", "-o", tmp_path / "main"]
+    command = [
+        "g++",
+        "-std=c++17",
+        "-Werror",
+        f"-I{native.INCLUDE}",
+        f"-I{tmp_path}/out",
+        "-xc++",
+        "-",
+        "-o",
+        tmp_path / "main",
+    ]
     subprocess.run(command, input=source, text=True, check=True)
     assert native.run([tmp_path / "main"]).stdout == expected
-    done = native.run_python("from imgops import errors; print(errors.tile_does_not_divide('x', 10, 3).help)", cwd=tmp_path / "out")
+    done = native.run_python(
+        "from imgops import errors; print(errors.tile_does_not_divide('x', 10, 3).help)",
+        cwd=tmp_path / "out",
+    )
     assert done.stdout == expected.replace("\x1b", "\\x1b") + "\n"
 
     cli("docs", catalog, "--no-run", "--out", tmp_path / "pages")
@@ -79,13 +103,16 @@ def test_a_root_class_and_a_namespace_that_is_claimed_twice(generate, edit, tmp_
     generate()
     edit('"imgops.errors"', '"other.errors"', "catalog.toml")
     generate()
-    done = native.run_python("""
+    done = native.run_python(
+        """
         import errbridge
         from imgops import errors
         error = errors.tile_does_not_divide("x", 10, 3)
         print(isinstance(error, errors.ImgopsError), isinstance(error, errbridge.SchedulingError))
         import other.errors
-    """, cwd=tmp_path / "out")
+    """,
+        cwd=tmp_path / "out",
+    )
     assert done.stdout == "True True\n"
     assert "`imgops.errors` and `other.errors` both claim the namespace `imgops`" in done.stderr
 

@@ -113,7 +113,8 @@ CASE(an_outer_table_names_the_rest_and_is_asked_on_failure_only) {
 CASE(a_long_chain_or_a_cycle_of_derived_tensors) {
   eb::NameTable names;
   names.add(TensorId{0}, "x");
-  for (int i = 1; i <= 100000; ++i) names.derive(TensorId{i}, "s", {TensorId{i - 1}, TensorId{i - 1}});
+  for (int i = 1; i <= 100000; ++i)
+    names.derive(TensorId{i}, "s", {TensorId{i - 1}, TensorId{i - 1}});
   CHECK_EQ(named(names, 100000), "`x` (99996 earlier steps, s, s, s, s)");
   names.derive(TensorId{0}, "s", {TensorId{100000}});
   CHECK_EQ(named(names, 5), "an unnamed tensor (99997 earlier steps, s, s, s, s)");
@@ -150,7 +151,8 @@ CASE(a_failed_allocation_is_never_a_success) {
   names.alias("T1", TensorId{1});
   const auto work = [&] {
     int evaluated = 0;
-    return names.resolve(quarter(6, evaluated).status().with_context("in T1").with_related(half(1).status()));
+    return names.resolve(
+        quarter(6, evaluated).status().with_context("in T1").with_related(half(1).status()));
   };
   for (const long span : {1L, 1L << 30}) {
     long tried = 0;

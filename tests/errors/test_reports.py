@@ -31,7 +31,11 @@ def test_a_snapshot_fails_until_it_is_regenerated(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("error", "complaint"),
-    [(None, "nothing was raised"), (errors.no_memory("x"), "got errbridge.no_memory"), (errors.read_only("y"), "`tensor` is 'y'")],
+    [
+        (None, "nothing was raised"),
+        (errors.no_memory("x"), "got errbridge.no_memory"),
+        (errors.read_only("y"), "`tensor` is 'y'"),
+    ],
 )
 def test_raises_can_fail(error, complaint):
     with pytest.raises(AssertionError, match=complaint), raises("errbridge.read_only", tensor="x"):
@@ -41,7 +45,11 @@ def test_raises_can_fail(error, complaint):
 
 @pytest.mark.parametrize(
     ("line", "underline"),
-    [("\tx =\tf()", " " * 11 + "^^^"), ("权重 = f()", " " * 7 + "^^^"), ("e\u0301 = f()", " " * 4 + "^^^")],
+    [
+        ("\tx =\tf()", " " * 11 + "^^^"),
+        ("权重 = f()", " " * 7 + "^^^"),
+        ("e\u0301 = f()", " " * 4 + "^^^"),
+    ],
 )
 def test_tabs_and_wide_characters_are_underlined_in_place(line, underline):
     column = line.index("f") + 1
@@ -61,7 +69,9 @@ def test_a_name_cannot_act_on_the_terminal_or_forge_a_line():
     error = errors.read_only(name).with_label(Label(name, 1, 1, 2, name, name)).with_context(name)
     report = errbridge.report(error)
     assert report.replace("\n", "").isprintable()
-    assert [line for line in report.splitlines() if line.startswith("help")] == ["help: pass a writable array"]
+    assert [line for line in report.splitlines() if line.startswith("help")] == [
+        "help: pass a writable array"
+    ]
 
 
 def test_colour_is_on_request_and_honours_no_color(monkeypatch):
@@ -87,15 +97,26 @@ def test_a_notebook_cell_is_quoted():
             "with FusionDefinition() as fd:\\n    bias = fd.define_tensor([2])\\nfd.execute([1])"
         )
     """)
-    assert "3 |     bias = fd.define_tensor([2])\n  |            ^^^^^^^^^^^^^^^^^^^^^ declared" in done.stdout
+    assert (
+        "3 |     bias = fd.define_tensor([2])\n  |            ^^^^^^^^^^^^^^^^^^^^^ declared"
+        in done.stdout
+    )
 
 
 def test_importing_loads_nothing_heavy():
-    done = native.run([sys.executable, "-S", "-c", """if True:
+    done = native.run(
+        [
+            sys.executable,
+            "-S",
+            "-c",
+            """if True:
         import os, sys
         before = set(sys.modules)
         import errbridge
         print(sorted(name for name in set(sys.modules) - before if "errbridge" not in name))
         print("errbridge._core" in sys.modules)
-    """], env={"PYTHONPATH": str(Path(errbridge.__file__).parents[1])})
+    """,
+        ],
+        env={"PYTHONPATH": str(Path(errbridge.__file__).parents[1])},
+    )
     assert done.stdout == "['__future__']\nFalse\n", done.stderr

@@ -31,7 +31,11 @@ def test_everything_survives(route):
     error = whole_story()
     arrived = route(error)
     assert type(arrived) is errbridge.DTypeError
-    assert (str(arrived), arrived.labels, arrived.__notes__) == (str(error), error.labels, ["in step 3"])
+    assert (str(arrived), arrived.labels, arrived.__notes__) == (
+        str(error),
+        error.labels,
+        ["in step 3"],
+    )
     assert arrived.to_dict() == error.to_dict()
     assert type(arrived.related[0]) is errbridge.ShapeError
     assert isinstance(arrived.__cause__, KeyError) == (route is not through_json)

@@ -10,7 +10,19 @@ from support import cuda_shim, native
 from support.fusions import define, numpy_softmax, softmax, uniform
 from support.programs import Program
 
-TURING_TO_BLACKWELL = ["T4", "A100", "sm_86", "L4", "sm_90", "H100", "B200", "sm_103f", "RTX 5090", "GB10"]
+TURING_TO_BLACKWELL = [
+    "T4",
+    "A100",
+    "sm_86",
+    "L4",
+    "sm_90",
+    "H100",
+    "B200",
+    "sm_103f",
+    "RTX 5090",
+    "GB10",
+]
+pytestmark = pytest.mark.unsanitized
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 
 
@@ -19,7 +31,9 @@ def everything(ops, x, n, z):
     with_float, with_integer = [], []
     for name in sorted(vars(Ops.__base__)):
         method = getattr(ops, name)
-        count = {"arg": 1, "arg1": 2}.get(getattr(method, "__code__", None) and method.__code__.co_varnames[1])
+        count = {"arg": 1, "arg1": 2}.get(
+            getattr(method, "__code__", None) and method.__code__.co_varnames[1]
+        )
         if name.startswith("_") or count != method.__code__.co_argcount - 1:
             continue
         if name.startswith("bitwise") or name in ("div", "floor_div", "remainder", "pow", "abs"):
@@ -27,7 +41,13 @@ def everything(ops, x, n, z):
         if not name.startswith("bitwise"):
             with_float.append(ops.cast(method(*[x, x + 1][:count]), DataType.Float))
     complexes = ops.tan(z) + ops.sqrt(z) * ops.log(z) / ops.pow(z, z)
-    return ops.cat(with_float), ops.cat(with_integer), ops.sum(complexes), ops.max(n > 0), ops.min(n)
+    return (
+        ops.cat(with_float),
+        ops.cat(with_integer),
+        ops.sum(complexes),
+        ops.max(n > 0),
+        ops.min(n),
+    )
 
 
 EXAMPLES = [uniform(8) / 4 + 0.6, np.arange(-4, 4), uniform(8) + 1j]
@@ -42,7 +62,14 @@ def test_every_primitive_compiles_and_agrees_with_the_host():
 
 @pytest.mark.parametrize("target", TURING_TO_BLACKWELL)
 def test_kernels_compile_for_each_generation(target):
-    dtypes = ["float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", "float4_e2m1fn"]
+    dtypes = [
+        "float16",
+        "bfloat16",
+        "float8_e4m3fn",
+        "float8_e5m2",
+        "float8_e8m0fnu",
+        "float4_e2m1fn",
+    ]
     usable = [dtype for dtype in dtypes if Target(target).supports(dtype)]
     inputs = [uniform(8, 256, dtype=usable[-1]), np.arange(4)]
 
@@ -127,7 +154,9 @@ def test_with_no_gpu_a_launch_is_a_typed_error():
 @pytest.mark.parametrize("seed", range(40))
 def test_random_programs_on_a_gpu(seed):
     program = Program(seed)
-    inputs = [torch.tensor(x.copy()).cuda() if isinstance(x, np.ndarray) else x for x in program.inputs]
+    inputs = [
+        torch.tensor(x.copy()).cuda() if isinstance(x, np.ndarray) else x for x in program.inputs
+    ]
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda.synchronize()
         program.check([output.cpu().numpy() for output in program.fd.execute(inputs)])

@@ -72,20 +72,35 @@ def test_all_of_a_calls_mistakes_come_at_once():
     with raises("errbridge.not_a_tensor", tensor="scale", position=1, actual="int") as caught:
         fd.execute([uniform(1, 128), 3, uniform(4, 8), uniform(1)])
     rank, batch = caught.error.related
-    assert rank.fields == {"tensor": "bias", "position": 0, "expected": 1, "actual": 2, "shape": [1, 128]}
-    assert batch.message == "axis 0 (`batch`) of `x` has size 4, but axis 0 (`batch`) of `mask` has size 1"
+    assert rank.fields == {
+        "tensor": "bias",
+        "position": 0,
+        "expected": 1,
+        "actual": 2,
+        "shape": [1, 128],
+    }
+    assert (
+        batch.message
+        == "axis 0 (`batch`) of `x` has size 4, but axis 0 (`batch`) of `mask` has size 1"
+    )
     with raises("errbridge.input_count", expected=4, actual=0):
         fd.execute([])
 
 
 def test_a_definitions_mistakes_come_together_without_their_consequences():
-    with raises("errbridge.size_conflict", first_size=8, second_size=4) as caught, FusionDefinition() as fd:
+    with (
+        raises("errbridge.size_conflict", first_size=8, second_size=4) as caught,
+        FusionDefinition() as fd,
+    ):
         x, bias = fd.define_tensor([4, 8]), fd.define_tensor([4])
         wrong = x + bias
         fd.add_output(fd.ops.reshape(fd.ops.sum(wrong, [5]), [wrong.shape()[3], 2]))
         fd.add_output(fd.ops.var_mean(x, [2])[1])
         fd.define_tensor([2], dtype="flaot")
-    assert [e.code for e in caught.error.related] == ["errbridge.axis_range", "errbridge.unknown_dtype"]
+    assert [e.code for e in caught.error.related] == [
+        "errbridge.axis_range",
+        "errbridge.unknown_dtype",
+    ]
     assert caught.error.labels[0].text.strip() == "wrong = x + bias"
     assert "flaot" in caught.error.related[1].labels[0].text
     with raises("errbridge.definition_state", action="check"):
@@ -107,13 +122,20 @@ def test_a_conflict_of_real_sizes_is_traced_to_the_inputs():
         "`mul` needs equal sizes, but axis 1 of `hidden` has 3 "
         "and axis 0 of the result of `neg` on `w` has 5"
     )
-    assert error.context[:2] == ["size 3 comes from axis 0 of `x`", "size 5 comes from axis 0 of `w`"]
+    assert error.context[:2] == [
+        "size 3 comes from axis 0 of `x`",
+        "size 5 comes from axis 0 of `w`",
+    ]
     assert error.labels[0].text.strip() == "fd.add_output(hidden * fd.ops.neg(w))"
 
 
 @pytest.mark.parametrize(
     ("target", "dtype", "required", "alternative"),
-    [("V100", "bfloat16", "8.0", "float32"), ("T4", "bfloat16", "8.0", "float32"), ("A100", "float8_e4m3fn", "8.9", "float16")],
+    [
+        ("V100", "bfloat16", "8.0", "float32"),
+        ("T4", "bfloat16", "8.0", "float32"),
+        ("A100", "float8_e4m3fn", "8.9", "float16"),
+    ],
 )
 def test_a_dtype_that_the_target_lacks(target, dtype, required, alternative):
     with FusionDefinition() as fd:
@@ -140,7 +162,9 @@ def test_a_missing_kernel_or_operation():
     z = np.ones(2, "complex64")
     fd = define(lambda ops, x: ops.erf(x), z)
     for attempt in (fd.check, lambda: fd.execute([z]), lambda: fd.lower([z], target="A100")):
-        with raises("errbridge.no_kernel_for_dtype", operation="erf", tensor="x", dtype="complex64"):
+        with raises(
+            "errbridge.no_kernel_for_dtype", operation="erf", tensor="x", dtype="complex64"
+        ):
             attempt()
     with raises("errbridge.input_dtype"):  # An earlier pass comes first.
         fd.execute([uniform(2)])
@@ -169,7 +193,10 @@ def test_each_strategy_gives_its_reason():
     axis = {"tensor": "x", "index": 1, "name": None}
     with raises("errbridge.not_persistent", axis=axis, size=30_000) as caught:
         fd.check([wide], target="sm_121", schedule=Schedule(persistent=True, block=64))
-    assert [e.code for e in caught.error.reasons] == ["errbridge.row_registers", "errbridge.row_shared_memory"]
+    assert [e.code for e in caught.error.reasons] == [
+        "errbridge.row_registers",
+        "errbridge.row_shared_memory",
+    ]
     (kernel,) = fd.lower([wide], target="H100", schedule=Schedule(persistent=True, block=64))
     assert 120_000 < kernel.shared_bytes < 121_000
 

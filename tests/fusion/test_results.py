@@ -68,7 +68,9 @@ def test_promotion_is_pytorchs():
             torch.testing.assert_close(run(lambda _, x, n=number: n * x, x), number * x)
 
 
-NARROW = [t.value for t in DataType if t.value.startswith(("float8", "float4", "float16", "bfloat"))]
+NARROW = [
+    t.value for t in DataType if t.value.startswith(("float8", "float4", "float16", "bfloat"))
+]
 
 
 @pytest.mark.parametrize("name", [name for name in NARROW if not name.endswith("x2")])
@@ -76,14 +78,24 @@ def test_every_narrow_float_converts_as_in_ml_dtypes(name):
     bits = np.arange(2 ** ml_dtypes.finfo(name).bits, dtype=f"u{np.dtype(name).itemsize}")
     with np.errstate(all="ignore"):
         wide = bits.view(name).astype("float32")
-        np.testing.assert_array_equal(run(lambda ops, x: ops.cast(x, "float32"), bits.view(name)), wide)
+        np.testing.assert_array_equal(
+            run(lambda ops, x: ops.cast(x, "float32"), bits.view(name)), wide
+        )
         ordered = np.unique(wide[np.isfinite(wide)])
         ties = ordered[1:] / 2 + ordered[:-1] / 2
-        around = [ordered, ties, np.nextafter(ties, np.inf), np.nextafter(ties, -np.inf), ordered * 4]
+        around = [
+            ordered,
+            ties,
+            np.nextafter(ties, np.inf),
+            np.nextafter(ties, -np.inf),
+            ordered * 4,
+        ]
         values = np.concatenate(around)
         values = values[values > 1e-37] if name == "float8_e8m0fnu" else values
         actual = run(lambda ops, x: ops.cast(x, name), values)
-        np.testing.assert_array_equal(actual.astype("float32"), values.astype(name).astype("float32"))
+        np.testing.assert_array_equal(
+            actual.astype("float32"), values.astype(name).astype("float32")
+        )
 
 
 def test_integer_edges_are_defined():
@@ -127,7 +139,9 @@ def test_empty_and_single_elements(shape):
 @pytest.mark.parametrize("make", [np.asarray, torch.as_tensor, jnp.asarray])
 def test_results_are_of_the_inputs_library(make):
     x, w, bias = uniform(2, 3, 4), uniform(5, 4), uniform(5)
-    outputs = run(lambda ops, x, w, b: (ops.linear(x, w, b), ops.sum(x > 0)), *map(make, (x, w, bias)))
+    outputs = run(
+        lambda ops, x, w, b: (ops.linear(x, w, b), ops.sum(x > 0)), *map(make, (x, w, bias))
+    )
     assert [type(output) for output in outputs] == [type(make(x))] * 2
     np.testing.assert_allclose(outputs[0], x @ w.T + bias, rtol=1e-5, atol=1e-6)
     assert "int64" in str(outputs[1].dtype)
@@ -153,7 +167,11 @@ def test_an_output_over_an_overlapping_input():
 
 def test_sizes_from_scalar_and_vector_inputs():
     with FusionDefinition() as fd:
-        x, rows, shape = fd.define_tensor([-1]), fd.define_scalar(None, DataType.Int), fd.define_vector(2)
+        x, rows, shape = (
+            fd.define_tensor([-1]),
+            fd.define_scalar(None, DataType.Int),
+            fd.define_vector(2),
+        )
         fd.add_output(fd.ops.reshape(x, [rows, x.size(0) // rows]))
         fd.add_output(fd.ops.full(shape, rows, DataType.Int32))
     for rows in (2, 3, np.int32(2)):
@@ -164,8 +182,11 @@ def test_sizes_from_scalar_and_vector_inputs():
 def test_a_script_as_nvfuser_prints_it():
     def nvfuser_fusion_id0(fd):
         T0 = fd.define_tensor(
-            shape=[1, -1, -1], contiguity=[None, True, True], dtype=DataType.BFloat16,
-            is_cpu=False, stride_order=[2, 1, 0],
+            shape=[1, -1, -1],
+            contiguity=[None, True, True],
+            dtype=DataType.BFloat16,
+            is_cpu=False,
+            stride_order=[2, 1, 0],
         )
         S1 = fd.define_scalar(None, dtype=DataType.Double)
         T2 = fd.ops.cast(T0, dtype=DataType.Float)
@@ -176,7 +197,11 @@ def test_a_script_as_nvfuser_prints_it():
         T9 = fd.ops.broadcast_in_dim(T4, shape=fd.ops.shape(T0), broadcast_dims=[0, 1])
         T10 = fd.ops.mul(fd.ops.sub(T2, T9), fd.ops.rsqrt(fd.ops.add(T8, S1)))
         T11 = fd.ops.slice(
-            T10, start_indices=[0, 0, 0], end_indices=[1, 4, 6], strides=[1, 1, 1], manual_normalization=0
+            T10,
+            start_indices=[0, 0, 0],
+            end_indices=[1, 4, 6],
+            strides=[1, 1, 1],
+            manual_normalization=0,
         )
         T12 = fd.ops.pad(T11, [0, 2, 0, 0, 0, 0], fd.define_scalar(0.0, dtype=DataType.Double))
         T13 = fd.ops.cat([T12, T10], dim=-1, manual_padding=0)

@@ -43,7 +43,8 @@ CASE(the_macros_take_other_result_types) {
   CHECK_EQ(*plus_one(eb::to_expected(eb::Result<int>(1))), 2);
   CHECK_EQ(plus_one(eb::to_absl(eb::Result<int>(story()))).status().context().size(), 2U);
   CHECK_EQ(plus_one(eb::to_expected(eb::Result<int>(story()))).status().context().size(), 2U);
-  const std::expected<int, std::error_code> failed = std::unexpected(std::make_error_code(std::errc::io_error));
+  const std::expected<int, std::error_code> failed =
+      std::unexpected(std::make_error_code(std::errc::io_error));
   CHECK_EQ(eb::to_result(failed).status().code(), "errbridge.system_error");
 }
 
@@ -80,19 +81,30 @@ CASE(cuda_codes_land_in_the_right_class) {
     CUresult driver;
     Kind kind;
     const char* code;
-  } rows[] = {
-      {cudaErrorMemoryAllocation, CUDA_ERROR_OUT_OF_MEMORY, Kind::OutOfMemory, "errbridge.cuda_out_of_memory"},
-      {cudaErrorNoKernelImageForDevice, CUDA_ERROR_NO_BINARY_FOR_GPU, Kind::DeviceCapability, "errbridge.cuda_no_kernel_image"},
-      {cudaErrorInsufficientDriver, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, Kind::DeviceCapability, "errbridge.cuda_driver_too_old"},
-      {cudaErrorNoDevice, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, Kind::DeviceCapability, "errbridge.cuda_no_usable_device"},
-      {cudaErrorNotSupported, CUDA_ERROR_NOT_SUPPORTED, Kind::DeviceCapability, "errbridge.cuda_not_supported"},
-      {cudaErrorInvalidDevice, CUDA_ERROR_INVALID_DEVICE, Kind::DevicePlacement, "errbridge.cuda_invalid_device"},
-      {cudaErrorLaunchOutOfResources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, Kind::Scheduling, "errbridge.cuda_launch_resources"},
-      {cudaErrorInvalidConfiguration, CUDA_ERROR_INVALID_CLUSTER_SIZE, Kind::Scheduling, "errbridge.cuda_launch_shape"},
-      {cudaErrorInvalidPtx, CUDA_ERROR_INVALID_IMAGE, Kind::Lowering, "errbridge.cuda_invalid_binary"},
-      {cudaErrorIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS, Kind::Execution, "errbridge.cuda_context_lost"},
-      {cudaErrorAssert, CUDA_ERROR_MISALIGNED_ADDRESS, Kind::Execution, "errbridge.cuda_context_lost"},
-      {cudaErrorInvalidValue, CUDA_ERROR_INVALID_VALUE, Kind::Execution, "errbridge.cuda_call_failed"}};
+  } rows[] = {{cudaErrorMemoryAllocation, CUDA_ERROR_OUT_OF_MEMORY, Kind::OutOfMemory,
+               "errbridge.cuda_out_of_memory"},
+              {cudaErrorNoKernelImageForDevice, CUDA_ERROR_NO_BINARY_FOR_GPU,
+               Kind::DeviceCapability, "errbridge.cuda_no_kernel_image"},
+              {cudaErrorInsufficientDriver, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+               Kind::DeviceCapability, "errbridge.cuda_driver_too_old"},
+              {cudaErrorNoDevice, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, Kind::DeviceCapability,
+               "errbridge.cuda_no_usable_device"},
+              {cudaErrorNotSupported, CUDA_ERROR_NOT_SUPPORTED, Kind::DeviceCapability,
+               "errbridge.cuda_not_supported"},
+              {cudaErrorInvalidDevice, CUDA_ERROR_INVALID_DEVICE, Kind::DevicePlacement,
+               "errbridge.cuda_invalid_device"},
+              {cudaErrorLaunchOutOfResources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, Kind::Scheduling,
+               "errbridge.cuda_launch_resources"},
+              {cudaErrorInvalidConfiguration, CUDA_ERROR_INVALID_CLUSTER_SIZE, Kind::Scheduling,
+               "errbridge.cuda_launch_shape"},
+              {cudaErrorInvalidPtx, CUDA_ERROR_INVALID_IMAGE, Kind::Lowering,
+               "errbridge.cuda_invalid_binary"},
+              {cudaErrorIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS, Kind::Execution,
+               "errbridge.cuda_context_lost"},
+              {cudaErrorAssert, CUDA_ERROR_MISALIGNED_ADDRESS, Kind::Execution,
+               "errbridge.cuda_context_lost"},
+              {cudaErrorInvalidValue, CUDA_ERROR_INVALID_VALUE, Kind::Execution,
+               "errbridge.cuda_call_failed"}};
   for (const auto& row : rows) {
     for (const eb::Status& status : {to_status(row.runtime), to_status(row.driver)}) {
       CHECK_EQ(status.code(), row.code);
@@ -113,6 +125,7 @@ static eb::Status compile(const char* source, const char* option) {
 
 CASE(real_nvrtc_results) {
   CHECK_EQ(compile("__global__ void k() {}", "-arch=sm_80").to_string(), "ok");
-  CHECK_EQ(compile("__global__ void k() {}", "-arch=sm_1").code(), "errbridge.nvrtc_invalid_option");
+  CHECK_EQ(compile("__global__ void k() {}", "-arch=sm_1").code(),
+           "errbridge.nvrtc_invalid_option");
   CHECK_EQ(compile("nonsense", "-arch=sm_80").code(), "errbridge.nvrtc_compilation");
 }

@@ -27,10 +27,25 @@ def test_a_lost_context_is_fatal_in_python():
 
 def test_cython_raises_a_status_with_one_call(tmp_path):
     source = tmp_path / "from_cython.cpp"
-    done = native.run([sys.executable, "-m", "cython", "--cplus", "-o", source, HERE / "from_cython.pyx"])
+    done = native.run(
+        [sys.executable, "-m", "cython", "--cplus", "-o", source, HERE / "from_cython.pyx"]
+    )
     assert done.returncode == 0, done.stderr
     includes = [f"-I{errbridge.get_include()}", f"-I{sysconfig.get_path('include')}"]
-    done = native.run(["g++", "-std=c++17", "-shared", "-fPIC", *includes, source, "-o", source.with_suffix(".so")])
+    done = native.run(
+        [
+            "g++",
+            "-std=c++17",
+            "-shared",
+            "-fPIC",
+            *includes,
+            source,
+            "-o",
+            source.with_suffix(".so"),
+        ]
+    )
     assert done.returncode == 0, done.stderr
-    done = native.run_python("import from_cython as m; m.require_even(2); m.require_even(3)", cwd=tmp_path)
+    done = native.run_python(
+        "import from_cython as m; m.require_even(2); m.require_even(3)", cwd=tmp_path
+    )
     assert "errbridge.ShapeError: 3 is odd" in done.stderr

@@ -48,7 +48,9 @@ def test_the_variable_that_takes_a_result(statement, names, in_function, tmp_pat
     found = runpy.run_path(tmp_path / "a.py", scope)["found"]
     assert [site.name() for site in found] == names
     labels = [site.label() for site in found]
-    assert all(label.text[label.column - 1 : label.end_column - 1].startswith("make(") for label in labels)
+    assert all(
+        label.text[label.column - 1 : label.end_column - 1].startswith("make(") for label in labels
+    )
 
 
 def test_several_results():
@@ -71,7 +73,15 @@ ORIGINAL = "bias = make([4, 8], dtype=float)\n"
 
 @pytest.mark.parametrize(
     "now",
-    [None, "", "# a comment\n" + ORIGINAL, *(ORIGINAL.replace(a, b) for a, b in [("bias", "gain"), ("8", "9"), ("make", "take"), ("float", "bytes")])],
+    [
+        None,
+        "",
+        "# a comment\n" + ORIGINAL,
+        *(
+            ORIGINAL.replace(a, b)
+            for a, b in [("bias", "gain"), ("8", "9"), ("make", "take"), ("float", "bytes")]
+        ),
+    ],
 )
 def test_a_file_that_has_changed_or_gone_is_not_misquoted(tmp_path, now):
     file = tmp_path / "model.py"

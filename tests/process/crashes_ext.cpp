@@ -14,7 +14,9 @@ static int overflow(int depth) {
 
 PYBIND11_MODULE(crashes_ext, m) {
   m.def("die", [](const std::string& how, const std::string& name) {
-    { EB_BREADCRUMB("finishing something else"); }
+    {
+      EB_BREADCRUMB("finishing something else");
+    }
     EB_BREADCRUMB("running step ", 2);
     EB_BREADCRUMB("copying input ", name);
     std::fputs("last words\n", stderr);

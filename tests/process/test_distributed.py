@@ -21,11 +21,18 @@ def job(*snippets, ranks=4):
     """For each snippet, how it ended on each rank that got that far."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         command = [sys.executable, Path(__file__).with_name("rank.py")]
-        environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "LISTENING": str(listener.fileno())}
+        environment = {
+            **os.environ,
+            "GLOO_SOCKET_IFNAME": "lo",
+            "LISTENING": str(listener.fileno()),
+        }
         processes = [
             subprocess.Popen(
                 [*command, str(rank), str(ranks), str(listener.getsockname()[1])],
-                env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                env=environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
                 pass_fds=[listener.fileno()] * (rank == 0),
             )
             for rank in range(ranks)
@@ -39,7 +46,9 @@ def job(*snippets, ranks=4):
     finally:
         for process in processes:
             process.kill()
-    return [[json.loads(lines[i]) for lines in printed if i < len(lines)] for i in range(len(snippets))]
+    return [
+        [json.loads(lines[i]) for lines in printed if i < len(lines)] for i in range(len(snippets))
+    ]
 
 
 def agreed(outcomes, code, ranks=4):
@@ -58,8 +67,15 @@ def test_four_ranks():
         "result = errbridge.distributed.check_shards(torch.ones(3, 8))",
         ENTER + "dist.barrier(); 1 / (rank - 2); dist.all_reduce(torch.ones(4))",
     )
-    assert agreed(failed, "rank_failed")["fields"] == {"rank": 0, "text": "ZeroDivisionError: division by zero"}
-    assert agreed(sizes, "shard_sizes")["fields"] == {"tensor": "x", "axis": 0, "sizes": [3, 3, 3, 1]}
+    assert agreed(failed, "rank_failed")["fields"] == {
+        "rank": 0,
+        "text": "ZeroDivisionError: division by zero",
+    }
+    assert agreed(sizes, "shard_sizes")["fields"] == {
+        "tensor": "x",
+        "axis": 0,
+        "sizes": [3, 3, 3, 1],
+    }
     assert agreed(differ, "shards_differ")["fields"]["values"] == ["float32", *["float16"] * 3]
     assert fixed == [[None] * 4] * 3
 

@@ -144,8 +144,10 @@ def test_no_worker_outlives_its_parent(die, ending):
     code = """import errbridge, os, crashes_ext, signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
 errbridge.isolated(lambda: (print(os.getpid(), flush=True), crashes_ext.die("hang", "")))"""
-    environment = {**os.environ, "PYTHONPATH": str(native.OUT)}
-    with subprocess.Popen([sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE) as parent:
+    environment = native.environment()
+    with subprocess.Popen(
+        [sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE
+    ) as parent:
         pid = int(parent.stdout.readline())
         parent.send_signal(ending)
     assert ends(pid)

@@ -80,7 +80,9 @@ def test_rays_wrapper_class():
 
     with expecting() as caught:
         samples.fail_in_fusion()
-    wrapper = RayTaskError("task", "Traceback", caught.error, proctitle="test", pid=1, ip="127.0.0.1")
+    wrapper = RayTaskError(
+        "task", "Traceback", caught.error, proctitle="test", pid=1, ip="127.0.0.1"
+    )
     for sent in (wrapper, RayError.from_bytes(wrapper.to_bytes())):
         with expecting() as arrived:
             raise sent.as_instanceof_cause()

@@ -12,26 +12,26 @@ inline std::map<std::string, void (*)()>& cases() {
   return all;
 }
 
-#define CASE(name)                                                  \
-  static void name();                                               \
+#define CASE(name)                                                     \
+  static void name();                                                  \
   static const bool name##_added = (cases()[#name] = name) != nullptr; \
   static void name()
 
-#define CHECK(...)                                                     \
-  do {                                                                 \
-    if (!(__VA_ARGS__)) {                                              \
+#define CHECK(...)                                                           \
+  do {                                                                       \
+    if (!(__VA_ARGS__)) {                                                    \
       std::fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #__VA_ARGS__); \
-      std::exit(1);                                                    \
-    }                                                                  \
+      std::exit(1);                                                          \
+    }                                                                        \
   } while (false)
 
-#define CHECK_EQ(actual, expected)                                                \
-  do {                                                                            \
-    const auto got = (actual);                                                   \
-    if (!(got == (expected))) {                                                   \
-      std::cerr << __FILE__ << ":" << __LINE__ << ": got " << got << std::endl;   \
-      std::exit(1);                                                               \
-    }                                                                             \
+#define CHECK_EQ(actual, expected)                                              \
+  do {                                                                          \
+    const auto got = (actual);                                                  \
+    if (!(got == (expected))) {                                                 \
+      std::cerr << __FILE__ << ":" << __LINE__ << ": got " << got << std::endl; \
+      std::exit(1);                                                             \
+    }                                                                           \
   } while (false)
 
 int main(int count, char** words) {

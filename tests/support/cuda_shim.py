@@ -8,6 +8,7 @@ from pathlib import Path
 from cuda.pathfinder import find_nvidia_header_directory
 
 from errbridge.fusion import Target, _libraries, _steps
+from support import native
 
 GUARD = 256
 
@@ -30,11 +31,16 @@ def _compile(step, folder):
     subprocess.run(
         [
             *("g++", "-std=c++17", "-shared", "-fPIC", "-fno-strict-aliasing", "-w", "-xc++", "-"),
-            *("-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error", "-fno-gnu-unique"),
+            *(
+                "-fsanitize=alignment,bounds",
+                "-fsanitize-undefined-trap-on-error",
+                "-fno-gnu-unique",
+            ),
             *(f"-I{Path(__file__).parent}", f"-I{find_nvidia_header_directory('cudart')}"),
             *("-o", library),
         ],
         input="\n".join([*includes, '#include "cuda_shim.h"', step["source"], entry]),
+        env=native.environment("g++"),
         text=True,
         check=True,
     )

@@ -24,7 +24,7 @@ def _cmake(*arguments):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     done = subprocess.run(
         ["cmake", *map(str, arguments)],
-        env={**os.environ, "PATH": path},
+        env={**os.environ, "PATH": path, "LD_PRELOAD": ""},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -64,11 +64,18 @@ def program(name):
     return build(name) / name
 
 
+def environment(program=sys.executable):
+    """Only Python needs a sanitizer's runtime loaded for it."""
+    paths = filter(None, [os.environ.get("PYTHONPATH"), str(OUT)])
+    preload = {} if program == sys.executable else {"LD_PRELOAD": ""}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths), **preload}
+
+
 def run(command, *, env=None, cwd=None, timeout=120, input=None):
     """Runs a command, in which Python can import every module built so far."""
     return subprocess.run(
         [str(word) for word in command],
-        env={**os.environ, "PYTHONPATH": str(OUT), **(env or {})},
+        env={**environment(command[0]), **(env or {})},
         cwd=cwd,
         input=input,
         capture_output=True,
@@ -95,5 +102,7 @@ def compiles(source, *flags, compiler="g++"):
     """The compiler's complaints about a source text; empty if it has none."""
     paths = [INCLUDE, sysconfig.get_path("include"), pybind11.get_include()]
     includes = [f"-I{INCLUDE}", *(f"-isystem{path}" for path in paths[1:])]
-    done = run([compiler, "-std=c++17", "-fsyntax-only", *includes, *flags, "-xc++", "-"], input=source)
+    done = run(
+        [compiler, "-std=c++17", "-fsyntax-only", *includes, *flags, "-xc++", "-"], input=source
+    )
     return done.stderr if done.returncode else ""

@@ -173,8 +173,32 @@ def define_anything(rng, fd):
     def dtype():
         return rng.choice([*dtypes, "bfloat16", "complex32", "float8_e5m2"])
 
-    unary = "neg abs exp erf sign isnan bitwise_not logical_not ceil real gelu set".split()
-    binary = "add sub div pow remainder lt bitwise_and bitwise_left_shift matmul linear".split()
+    unary = [
+        "neg",
+        "abs",
+        "exp",
+        "erf",
+        "sign",
+        "isnan",
+        "bitwise_not",
+        "logical_not",
+        "ceil",
+        "real",
+        "gelu",
+        "set",
+    ]
+    binary = [
+        "add",
+        "sub",
+        "div",
+        "pow",
+        "remainder",
+        "lt",
+        "bitwise_and",
+        "bitwise_left_shift",
+        "matmul",
+        "linear",
+    ]
     calls = {
         **dict.fromkeys(unary, (value,)),
         **dict.fromkeys(binary, (value, value)),

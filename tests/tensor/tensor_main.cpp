@@ -13,9 +13,11 @@ constexpr PrimDataType kFloat = PrimDataType::Float;
 CASE(nested_types_are_values) {
   const DataType vector = ArrayOf(kFloat, 4);
   const DataType table = ArrayOf(PointerOf(vector), 3);
-  CHECK(table == ArrayOf(PointerOf(ArrayOf(kFloat, 4)), 3) && table != ArrayOf(PointerOf(kFloat), 3));
+  CHECK(table == ArrayOf(PointerOf(ArrayOf(kFloat, 4)), 3) &&
+        table != ArrayOf(PointerOf(kFloat), 3));
   CHECK_EQ((std::unordered_set<DataType>{vector, table, ArrayOf(kFloat, 4), kFloat}.size()), 3U);
-  CHECK(*vector.size() == 16 && vector.alignment() == 4 && *table.size() == 24 && table.alignment() == 8);
+  CHECK(*vector.size() == 16 && vector.alignment() == 4 && *table.size() == 24 &&
+        table.alignment() == 8);
   CHECK_EQ(table.to_string(), "array of 3 pointer to array of 4 float32");
   CHECK_EQ(table.to_cpp(), "Array<Array<float, 4>*, 3>");
   CHECK_EQ(errbridge::errors::input_dtype("x", table, kFloat).field_text("expected"), "float32");
@@ -30,14 +32,18 @@ CASE(types_nest_to_any_depth) {
 
 CASE(a_passing_check_allocates_nothing) {
   const Signature signature{
-      {"x", Spec(kFloat, {"batch", "d"}).require_contiguous().require_aligned(16).require_index_bits(32)},
+      {"x", Spec(kFloat, {"batch", "d"})
+                .require_contiguous()
+                .require_aligned(16)
+                .require_index_bits(32)},
       {"out", Spec(kFloat, {"batch", "d"}).require_writable().split({{"tp", 2}}, {{1, "tp"}})}};
   const TensorInfo x = *TensorInfo::make({4, 8}, kFloat, {}, std::nullopt, 4096);
   const TensorInfo out = *TensorInfo::make({4, 4}, kFloat, {}, Dims{2, 9}, 8192);
   const Target target = *Target::parse("A100");
   const long before = allocations;
   CHECK_EQ((*signature.check(x, out))["d"], 8);
-  CHECK(target.require(PrimDataType::BFloat16).ok() && check_launch(target, {{64}, {256}, 0, 0, 32}).ok());
+  CHECK(target.require(PrimDataType::BFloat16).ok() &&
+        check_launch(target, {{64}, {256}, 0, 0, 32}).ok());
   CHECK_EQ(allocations - before, 0);
   CHECK_EQ(signature.check(x).status().code(), "errbridge.input_count");
 }
@@ -54,8 +60,10 @@ CASE(a_kernel_for_other_memory_is_refused_at_once) {
 
 CASE(a_duplicate_names_both_origins_and_the_first_still_works) {
   Dispatcher<int()> kernels;
-  CHECK(kernels.add("add", DeviceType::Cpu, Kernel(on_host, DeviceType::Cpu, {"a.cpp", "", 1})).ok());
-  const Status status = kernels.add("add", DeviceType::Cpu, Kernel(also_on_host, DeviceType::Cpu, {"b.cpp", "", 2}));
+  CHECK(
+      kernels.add("add", DeviceType::Cpu, Kernel(on_host, DeviceType::Cpu, {"a.cpp", "", 1})).ok());
+  const Status status =
+      kernels.add("add", DeviceType::Cpu, Kernel(also_on_host, DeviceType::Cpu, {"b.cpp", "", 2}));
   CHECK_EQ(status.code(), "errbridge.duplicate_kernel");
   CHECK(status.field_text("first") == "a.cpp:1" && status.field_text("second") == "b.cpp:2");
   CHECK_EQ((*kernels.find("add", DeviceType::Cpu))(), 1);
@@ -67,7 +75,8 @@ CASE(one_body_cannot_claim_two_memories) {
   const Status status = kernels.add("add", DeviceType::Cuda, Kernel(on_host, DeviceType::Cuda));
   CHECK(status.code() == "errbridge.kernel_body_shared" && status.field_text("reads") == "cpu");
   const Kernel both(also_on_host, {DeviceType::Cpu, DeviceType::Cuda});
-  CHECK(kernels.add("view", DeviceType::Cpu, both).ok() && kernels.add("view", DeviceType::Cuda, both).ok());
+  CHECK(kernels.add("view", DeviceType::Cpu, both).ok() &&
+        kernels.add("view", DeviceType::Cuda, both).ok());
 }
 
 CASE(there_is_no_fallback_and_no_mixing) {
@@ -76,7 +85,8 @@ CASE(there_is_no_fallback_and_no_mixing) {
   const TensorInfo host = *TensorInfo::make({4}, kFloat);
   const TensorInfo device = *TensorInfo::make({4}, kFloat, {DeviceType::Cuda, 0});
   const Status missing = kernels.find("add", {{"x", device}}).status();
-  CHECK(missing.code() == "errbridge.no_kernel_for_device" && missing.field_text("devices") == "cpu");
+  CHECK(missing.code() == "errbridge.no_kernel_for_device" &&
+        missing.field_text("devices") == "cpu");
   CHECK_EQ(kernels.find("add", {{"x", host}, {"y", device}}).status().message(),
            "`x` and `y` are on cpu and cuda:0, and have to be on one device");
 }

@@ -116,7 +116,12 @@ def test_a_used_capsule():
 
 @pytest.mark.parametrize(
     ("to", "source"),
-    [(np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:]), (np.s_[1:, ::2], np.s_[:-1, ::2]), (np.s_[:], np.s_[::-1])],
+    [
+        (np.s_[1:], np.s_[:-1]),
+        (np.s_[:-1], np.s_[1:]),
+        (np.s_[1:, ::2], np.s_[:-1, ::2]),
+        (np.s_[:], np.s_[::-1]),
+    ],
 )
 def test_a_copy_within_one_buffer(to, source):
     rows = np.arange(20).astype(ml_dtypes.bfloat16).reshape(5, 4)

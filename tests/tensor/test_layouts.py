@@ -19,7 +19,9 @@ def describe(axes, dtype="float32", address=4096):
 
 def offsets(info):
     indices = itertools.product(*map(range, info.shape))
-    return [sum(i * stride for i, stride in zip(index, info.strides, strict=True)) for index in indices]
+    return [
+        sum(i * stride for i, stride in zip(index, info.strides, strict=True)) for index in indices
+    ]
 
 
 def codes(signature, *arguments):
@@ -37,7 +39,11 @@ def test_one_tensor(axes):
     every = offsets(info)
     dense, overlaps = every == list(range(len(every))), len(set(every)) < len(every)
     largest = max(map(abs, every), default=0)
-    assert (info.contiguous, info.overlaps_itself, info.largest_offset) == (dense, overlaps, largest)
+    assert (info.contiguous, info.overlaps_itself, info.largest_offset) == (
+        dense,
+        overlaps,
+        largest,
+    )
     assert codes(Signature(x=Spec("float32", info.shape)), info) == []
     assert codes(Signature(x=Spec(contiguous=True)), info) == ["not_contiguous"] * (not dense)
     assert codes(Signature(x=Spec(writable=True)), info) == ["overlaps_itself"] * overlaps
@@ -51,7 +57,9 @@ def test_two_tensors(first, first_dtype, second, second_dtype, distance):
 
     def elements(info):
         size = info.dtype.itemsize
-        return [range(info.address + at * size, info.address + (at + 1) * size) for at in offsets(info)]
+        return [
+            range(info.address + at * size, info.address + (at + 1) * size) for at in offsets(info)
+        ]
 
     shared = set(itertools.chain(*elements(a))) & set(itertools.chain(*elements(b)))
     same = a.shape == b.shape and elements(a) == elements(b)

@@ -24,7 +24,10 @@ def test_our_dlpack_structs_are_the_official_ones():
         ("Tensor", "DLTensor"): "data device_type:device ndim dtype shape strides byte_offset",
         ("Managed", "DLManagedTensor"): "tensor:dl_tensor context:manager_ctx deleter",
         ("Versioned", "DLManagedTensorVersioned"): "version deleter flags tensor:dl_tensor",
-        ("Exchange", "DLPackExchangeAPI"): "version:header describe:dltensor_from_py_object_no_sync",
+        (
+            "Exchange",
+            "DLPackExchangeAPI",
+        ): "version:header describe:dltensor_from_py_object_no_sync",
         ("Type", "DLDataType"): "code bits lanes",
     }
     lines = ["#include <dlpack/dlpack.h>", "#include <errbridge/tensor/dlpack.h>"]
@@ -34,7 +37,9 @@ def test_our_dlpack_structs_are_the_official_ones():
         for a, _, b in (name.partition(":") for name in names.split()):
             lines.append(f"static_assert(offsetof({ours}, {a}) == offsetof({theirs}, {b or a}));")
     lines.append("static_assert(Versioned::kPadded == DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED);")
-    lines.append("static_assert(kDLFloat8_e3m4 == 7 && kDLFloat8_e8m0fnu == 14 && kDLFloat4_e2m1fn == 17);")
+    lines.append(
+        "static_assert(kDLFloat8_e3m4 == 7 && kDLFloat8_e8m0fnu == 14 && kDLFloat4_e2m1fn == 17);"
+    )
     official = Path(importlib.util.find_spec("tvm_ffi").origin).parent / "include"
     assert native.compiles("\n".join(lines), f"-I{official}") == ""
 
@@ -57,7 +62,9 @@ class NewProducer(OldProducer):
         return self.array.__dlpack__(**options)
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy, memoryview, OldProducer, NewProducer])
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, torch.from_numpy, memoryview, OldProducer, NewProducer]
+)
 def test_a_view_is_the_callers_own_memory(views, wrap):
     values = np.arange(6, dtype="float32")
     views.double_it(wrap(values[1::2]))

@@ -7,7 +7,9 @@ import torch
 from errbridge.tensor import Mesh, Signature, Spec, TensorInfo
 from errbridge.testing import raises
 
-LINEAR = Signature(x=Spec("float32", ["batch", "d"]), w=Spec("bfloat16", ["d", 128], contiguous=True))
+LINEAR = Signature(
+    x=Spec("float32", ["batch", "d"]), w=Spec("bfloat16", ["d", 128], contiguous=True)
+)
 
 
 def info(*shape, **options):
@@ -21,7 +23,9 @@ def test_named_extents_are_returned():
 
 
 def test_one_call_reports_every_mistake():
-    with raises("errbridge.input_dtype", tensor="x", expected="float32", actual="float64") as caught:
+    with raises(
+        "errbridge.input_dtype", tensor="x", expected="float32", actual="float64"
+    ) as caught:
         LINEAR.check(x=np.ones((4, 8)), w=torch.ones(64, 1, dtype=torch.bfloat16).expand(64, 2).T)
     assert [e.message for e in caught.error.related] == [
         "`w` of shape (2, 64) has strides (0, 1), expected the contiguous (64, 1)",
@@ -43,7 +47,10 @@ def test_arguments_that_are_wrong_as_a_whole():
 
 
 def test_alignment_is_checked_on_every_call():
-    signature, line = Signature(x=Spec(align=16, contiguous=True)), torch.ones(65, dtype=torch.bfloat16)
+    signature, line = (
+        Signature(x=Spec(align=16, contiguous=True)),
+        torch.ones(65, dtype=torch.bfloat16),
+    )
     for _ in range(2):
         signature.check(x=line[:64])
         with raises("errbridge.misaligned", tensor="x", remainder=2, alignment=16):
@@ -107,7 +114,8 @@ def test_splits_that_cannot_be():
 
 
 @pytest.mark.parametrize(
-    "options", [{"align": 12}, {"index_bits": 31}, {"shape": [-2]}, {"shape": "n"}, {"mesh": {"tp": 2}}]
+    "options",
+    [{"align": 12}, {"index_bits": 31}, {"shape": [-2]}, {"shape": "n"}, {"mesh": {"tp": 2}}],
 )
 def test_a_spec_that_means_nothing(options):
     with raises("errbridge.invalid_setting", name=next(iter(options))):

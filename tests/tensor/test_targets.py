@@ -35,7 +35,9 @@ def test_the_feature_table_is_what_nvrtc_answers(arch):
 
 
 def test_a_device_is_not_a_compile_target():
-    assert [Target(t).supports("wgmma") for t in ("H100", (9, 0), "sm_90a", "sm_90", "B200")] == [True] * 3 + [False] * 2
+    assert [Target(t).supports("wgmma") for t in ("H100", (9, 0), "sm_90a", "sm_90", "B200")] == [
+        True
+    ] * 3 + [False] * 2
     with raises("errbridge.needs_specific_target", feature="wgmma", specific="sm_90a"):
         Target("sm_90").require("wgmma")
     with raises("errbridge.feature_missing", targets=["sm_100f", "sm_103f", "sm_110a"]):
@@ -43,7 +45,11 @@ def test_a_device_is_not_a_compile_target():
 
 
 def test_names():
-    assert Target("NVIDIA A100-SXM4-80GB") == Target("a100") == pickle.loads(pickle.dumps(Target("A100")))
+    assert (
+        Target("NVIDIA A100-SXM4-80GB")
+        == Target("a100")
+        == pickle.loads(pickle.dumps(Target("A100")))
+    )
     assert (Target("GeForce RTX 4090").capability, Target("DGX Spark").arch) == ((8, 9), "sm_121a")
     with raises("errbridge.unknown_target", name="H1OO") as caught:
         Target("H1OO")
@@ -57,16 +63,25 @@ def test_dtypes():
     with raises("errbridge.tensor_dtype_capability", **fields):
         Target("A100").require("float8_e4m3fn", tensor="w")
     assert [Target(t).supports("bfloat16") for t in ("V100", "T4", "A100")] == [False, False, True]
-    assert Target("sm_89").supports("float8_e5m2") and Target("V100", emulate=True).supports("bfloat16")
+    assert Target("sm_89").supports("float8_e5m2") and Target("V100", emulate=True).supports(
+        "bfloat16"
+    )
 
 
 @pytest.mark.parametrize(
     ("built", "target", "runs"),
     [
-        ("sm_75", "V100", False), ("sm_90a", "sm_120", False), ("sm_86", "sm_89", True),
-        ("compute_80", "sm_90", True), ("sm_89", "sm_86", False), ("sm_80", "Jetson AGX Orin", False),
-        ("sm_100f", "B300", True), ("sm_100a", "B300", False), ("compute_100f", "sm_120", False),
-        ("compute_90a", "H100", True), ("compute_90a", "B200", False),
+        ("sm_75", "V100", False),
+        ("sm_90a", "sm_120", False),
+        ("sm_86", "sm_89", True),
+        ("compute_80", "sm_90", True),
+        ("sm_89", "sm_86", False),
+        ("sm_80", "Jetson AGX Orin", False),
+        ("sm_100f", "B300", True),
+        ("sm_100a", "B300", False),
+        ("compute_100f", "sm_120", False),
+        ("compute_90a", "H100", True),
+        ("compute_90a", "B200", False),
     ],
 )
 def test_binaries(built, target, runs):
@@ -95,7 +110,13 @@ def test_each_limit_shows_its_arithmetic():
     with raises("errbridge.block_threads", threads=2048, limit=1024, fits=[64, 16]) as caught:
         Target("sm_121").check_launch((1, 65536), (64, 32), 196608, 1024, 64)
     grid, shared = caught.error.related
-    assert grid.fields == {"axis": "y", "size": 65536, "target": "sm_121", "limit": 65535, "excess": 1}
+    assert grid.fields == {
+        "axis": "y",
+        "size": 65536,
+        "target": "sm_121",
+        "limit": 65535,
+        "excess": 1,
+    }
     assert shared.fields == {**sizes, "target": "sm_121", "excess": 96256}
 
 

@@ -20,7 +20,8 @@ struct Small {
   using Wide = float;
   static constexpr uint32_t kSign = 1U << (Exponent + Mantissa);
   static constexpr uint32_t kInfinity = kSign - (1U << Mantissa);
-  static constexpr uint32_t kLargest = top == Top::Ieee ? kInfinity - 1 : kSign - (top == Top::Nan ? 2 : 1);
+  static constexpr uint32_t kLargest =
+      top == Top::Ieee ? kInfinity - 1 : kSign - (top == Top::Nan ? 2 : 1);
   static constexpr int kDropped = 23 - Mantissa;
   static constexpr uint32_t kRebias = (127 - Bias) << 23;
   // Adding this float rounds a subnormal to the format's last place.
@@ -29,7 +30,8 @@ struct Small {
   static float widen(Bits bits) {
     const uint32_t size = bits & (kSign - 1);
     float value = std::bit_cast<float>((size << kDropped) + kRebias);
-    if (size >> Mantissa == 0) value = std::bit_cast<float>(std::bit_cast<uint32_t>(kMagic) + size) - kMagic;
+    if (size >> Mantissa == 0)
+      value = std::bit_cast<float>(std::bit_cast<uint32_t>(kMagic) + size) - kMagic;
     if (size > kLargest) value = top == Top::Ieee && size == kInfinity ? HUGE_VALF : NAN;
     if (top == Top::ZeroNan && bits == kSign) value = NAN;
     return (bits & kSign) != 0 ? -value : value;
@@ -39,7 +41,8 @@ struct Small {
   static Bits narrow(float value) {
     const uint32_t sign = std::signbit(value) ? kSign : 0;
     const auto bits = std::bit_cast<uint32_t>(std::fabs(value));
-    uint32_t size = (bits - kRebias + (1U << (kDropped - 1)) - 1 + (bits >> kDropped & 1)) >> kDropped;
+    uint32_t size =
+        (bits - kRebias + (1U << (kDropped - 1)) - 1 + (bits >> kDropped & 1)) >> kDropped;
     if (bits < kRebias + (1U << 23)) {
       size = std::bit_cast<uint32_t>(std::fabs(value) + kMagic) - std::bit_cast<uint32_t>(kMagic);
     }
@@ -80,7 +83,8 @@ struct Integer {
 };
 
 template <class From, auto convert>
-void convert_all(void* __restrict out, const void* a, const void* /*b*/, const void* /*c*/, int64_t size) {
+void convert_all(void* __restrict out, const void* a, const void* /*b*/, const void* /*c*/,
+                 int64_t size) {
   using To = decltype(convert(From{}));
   for (int64_t i = 0; i < size; ++i) static_cast<To*>(out)[i] = convert(load<From>(a, i));
 }
@@ -120,9 +124,9 @@ Loop narrow_loop(DType narrow, bool widens) {
 Loop cast_loop(DType to, DType from) {
   if (from != compute_type(from)) return narrow_loop(from, true);
   if (to != compute_type(to)) return narrow_loop(to, false);
-  return std::visit(
-      []<class To, class From>(To, From) -> Loop { return convert_all<From, arithmetic::Cast<To, From>>; },
-      zero(to), zero(from));
+  return std::visit([]<class To, class From>(
+                        To, From) -> Loop { return convert_all<From, arithmetic::Cast<To, From>>; },
+                    zero(to), zero(from));
 }
 
 }  // namespace errbridge::fusion::cpu

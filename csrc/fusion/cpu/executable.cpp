@@ -11,7 +11,8 @@ Executable::Executable(const Plan& plan) : plan_(&plan), stages_(plan.steps.size
     if (kernel == nullptr) continue;
     Stage& stage = stages_[step];
     stage.kernel.emplace(plan, *kernel);
-    stage.work = static_cast<double>(kernel->rows * kernel->columns) * static_cast<double>(kernel->instructions.size());
+    stage.work = static_cast<double>(kernel->rows * kernel->columns) *
+                 static_cast<double>(kernel->instructions.size());
     for (const Instruction& instruction : kernel->instructions) {
       if (instruction.walk.buffer >= 0) stage.used.push_back(instruction.walk.buffer);
     }
@@ -40,7 +41,8 @@ Status Executable::run(Host& host) const {
         EB_ASSIGN_OR_RETURN(buffers[index], host.memory(index));
       }
       const auto& kernel = std::get<Kernel>(plan_->steps[step]);
-      EB_BREADCRUMB("computing the kernel that ends in ", program.spelling(program.nodes[kernel.instructions.back().node]));
+      EB_BREADCRUMB("computing the kernel that ends in ",
+                    program.spelling(program.nodes[kernel.instructions.back().node]));
       EB_ASSIGN_OR_RETURN(const Fault met, host.run(*stage.kernel, buffers.data(), stage.work));
       EB_CHECK(met.instruction < 0, fault(*plan_, kernel, met.instruction, met.value));
     } else {
@@ -62,7 +64,8 @@ Status Executable::write_back(Host& host) const {
     after.strides = program.outputs[i].strides;
     EB_ASSIGN_OR_RETURN(const char* to, host.memory(static_cast<int>(*input)));
     EB_ASSIGN_OR_RETURN(const char* from, host.memory(static_cast<int>(program.inputs.size() + i)));
-    EB_RETURN_IF_ERROR(copy_into(tensor::TensorView(before, to), tensor::TensorView(after, from), program.outputs[i].id));
+    EB_RETURN_IF_ERROR(copy_into(tensor::TensorView(before, to), tensor::TensorView(after, from),
+                                 program.outputs[i].id));
   }
   return {};
 }

@@ -32,7 +32,8 @@ bool has_zero(const char* values, int64_t size) {
 
 Interpreter::Interpreter(const Plan& plan, const Kernel& kernel)
     : plan_(&plan), kernel_(&kernel), slots_(kernel.instructions.size()) {
-  tile_columns_ = kernel.reduces && kernel.columns <= kLongestRow ? kernel.columns : std::min(kernel.columns, kTile);
+  tile_columns_ = kernel.reduces && kernel.columns <= kLongestRow ? kernel.columns
+                                                                  : std::min(kernel.columns, kTile);
   tile_rows_ = std::clamp<int64_t>(kTile / kernel.columns, 1, kernel.rows);
   const std::vector<Node>& nodes = plan.program.nodes;
   for (size_t i = 0; i < slots_.size(); ++i) {
@@ -70,7 +71,8 @@ void Interpreter::assign_memory() {
       slot.offset = spare.extract(found).mapped();
     } else if (all[i].code != Code::Store) {
       const bool in_parts = all[i].code == Code::Reduce && tile_columns_ < kernel_->columns;
-      const int64_t size = in_parts ? kPartials + 1 : tile_rows_ * (all[i].per_row ? 1 : tile_columns_);
+      const int64_t size =
+          in_parts ? kPartials + 1 : tile_rows_ * (all[i].per_row ? 1 : tile_columns_);
       slot.offset = scratch_bytes_;
       scratch_bytes_ += (size * slot.bytes + 63) / 64 * 64;
     }
@@ -85,7 +87,10 @@ void Interpreter::assign_memory() {
 class Interpreter::Run {
  public:
   Run(const Interpreter& of, char* const* buffers, const Poll& poll)
-      : of_(of), kernel_(*of.kernel_), buffers_(buffers), poll_(poll),
+      : of_(of),
+        kernel_(*of.kernel_),
+        buffers_(buffers),
+        poll_(poll),
         memory_(new char[of.scratch_bytes_ + 64 + of.slots_.size() * sizeof(char*)]) {
     values_ = reinterpret_cast<const char**>(memory_.get());
     scratch_ = memory_.get() + of.slots_.size() * sizeof(char*);
@@ -140,7 +145,8 @@ class Interpreter::Run {
     }
     int64_t partials = 0;
     bool has_total = false;
-    for (column_ = 0; column_ < kernel_.columns && going() && !pass.elements.empty(); column_ += columns_) {
+    for (column_ = 0; column_ < kernel_.columns && going() && !pass.elements.empty();
+         column_ += columns_) {
       start_tile();
       const bool folds = ++partials == kPartials || column_ + columns_ == kernel_.columns;
       for (const int i : pass.elements) {
@@ -150,7 +156,8 @@ class Interpreter::Run {
           step(i);
           continue;
         }
-        slot.reducer(tile(i) + partials * slot.bytes, values_[kernel_.instructions[i].operands[0]], 1, columns_);
+        slot.reducer(tile(i) + partials * slot.bytes, values_[kernel_.instructions[i].operands[0]],
+                     1, columns_);
         if (!folds) continue;
         slot.reducer(tile(i) + (has_total ? slot.bytes : 0), tile(i) + slot.bytes, 1, partials);
         if (has_total) slot.reducer(tile(i), tile(i), 1, 2);
@@ -179,7 +186,8 @@ class Interpreter::Run {
     const auto operand = [&](size_t k) {
       return k < instruction.operands.size() ? values_[instruction.operands[k]] : nullptr;
     };
-    char* out = slot.store < 0 ? tile(i) : dense_address(kernel_.instructions[slot.store].walk, span);
+    char* out =
+        slot.store < 0 ? tile(i) : dense_address(kernel_.instructions[slot.store].walk, span);
     switch (instruction.code) {
       case Code::Constant:
         break;
@@ -199,7 +207,8 @@ class Interpreter::Run {
         break;
       }
       case Code::Compute:
-        if (slot.divides && (slot.bytes == 4 ? has_zero<int32_t> : has_zero<int64_t>)(operand(1), span.size)) {
+        if (slot.divides &&
+            (slot.bytes == 4 ? has_zero<int32_t> : has_zero<int64_t>)(operand(1), span.size)) {
           fault_ = {i, 0};
         }
         slot.loop(out, operand(0), operand(1), operand(2), span.size);
@@ -211,7 +220,8 @@ class Interpreter::Run {
         repeat(operand(0), rows_, columns_, slot.bytes, out);
         break;
       case Code::Store:
-        if (of_.slots_[instruction.operands[0]].store != i) write(walk, buffers_[walk.buffer], span, operand(0));
+        if (of_.slots_[instruction.operands[0]].store != i)
+          write(walk, buffers_[walk.buffer], span, operand(0));
         break;
     }
     values_[i] = out;

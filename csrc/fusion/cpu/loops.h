@@ -26,7 +26,8 @@ T load(const void* array, int64_t index) {
 }
 
 // Compiles a function for AVX2 as well, and picks one when the library loads.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+    !defined(__SANITIZE_THREAD__)
 #define EB_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
 #else
 #define EB_ALSO_FOR_AVX2

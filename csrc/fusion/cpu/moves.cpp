@@ -67,7 +67,8 @@ void read(const Access& walk, const char* buffer, Span span, char* out) {
 void write(const Access& walk, char* buffer, Span span, const char* values) {
   with_size(span.bytes, [&]<class Size>(Size bytes) {
     for_runs(walk, span, [&](int64_t done, int64_t offset, int64_t size) {
-      copy<Size::value>(buffer + offset * bytes, walk.strides.back(), values + done * bytes, 1, size);
+      copy<Size::value>(buffer + offset * bytes, walk.strides.back(), values + done * bytes, 1,
+                        size);
     });
   });
 }
@@ -86,8 +87,8 @@ void repeat(const char* values, int64_t count, int64_t times, int64_t bytes, cha
   });
 }
 
-int64_t gather(const Instruction& instruction, const char* buffer, Span span, const int64_t* indices,
-               char* out) {
+int64_t gather(const Instruction& instruction, const char* buffer, Span span,
+               const int64_t* indices, char* out) {
   for (int64_t i = 0; i < span.size; ++i) {
     if (indices[i] < 0 || indices[i] >= instruction.extent) return i;
   }

@@ -19,7 +19,7 @@ void offsets(const Access& walk, Span span, int64_t* out);
 // Each of `count` values, `times` times over.
 void repeat(const char* values, int64_t count, int64_t times, int64_t bytes, char* out);
 // Returns how many indices were in range before the first that was not.
-int64_t gather(const Instruction& instruction, const char* buffer, Span span, const int64_t* indices,
-               char* out);
+int64_t gather(const Instruction& instruction, const char* buffer, Span span,
+               const int64_t* indices, char* out);
 
 }  // namespace errbridge::fusion::cpu

@@ -26,8 +26,10 @@ EB_ALSO_FOR_AVX2 void wide(void* out, const void* a, const void* b, const void* 
 // Only float32 gets a second copy, to keep the build short.
 template <class T, class Function>
 Loop loop_of(Function /*function*/) {
-  if constexpr (std::is_same_v<T, float>) return wide<T, Function>;
-  else return plain<T, Function>;
+  if constexpr (std::is_same_v<T, float>)
+    return wide<T, Function>;
+  else
+    return plain<T, Function>;
 }
 
 template <class T>
@@ -37,13 +39,12 @@ Loop find(Op op) {
                             : arithmetic::kFloating<T> ? Category::Floating
                                                        : Category::Complex;
   using In = const void*;
-#define EB_LOOP(Name, ...)                                                         \
-  if constexpr (has_kernel(Op::Name, kind)) {                                      \
-    if (op == Op::Name) {                                                          \
-      return loop_of<T>([](auto at, In a, [[maybe_unused]] In b, [[maybe_unused]] In c, int64_t i) { \
-        return arithmetic::Name(__VA_ARGS__);                                      \
-      });                                                                          \
-    }                                                                              \
+#define EB_LOOP(Name, ...)                                                              \
+  if constexpr (has_kernel(Op::Name, kind)) {                                           \
+    if (op == Op::Name) {                                                               \
+      return loop_of<T>([](auto at, In a, [[maybe_unused]] In b, [[maybe_unused]] In c, \
+                           int64_t i) { return arithmetic::Name(__VA_ARGS__); });       \
+    }                                                                                   \
   }
 #define EB_UNARY_LOOP(Name) EB_LOOP(Name, at(a, i))
 #define EB_BINARY_LOOP(Name) EB_LOOP(Name, at(a, i), at(b, i))

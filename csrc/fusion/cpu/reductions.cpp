@@ -11,7 +11,8 @@ EB_ALSO_FOR_AVX2 T reduce_row(const Stored<T>* row, int64_t size) {
   constexpr int64_t kLanes = 32, kLongest = 2048;
   if (size > kLongest) {
     const int64_t half = size / 2 / kLanes * kLanes;
-    return combine(reduce_row<T, combine>(row, half), reduce_row<T, combine>(row + half, size - half));
+    return combine(reduce_row<T, combine>(row, half),
+                   reduce_row<T, combine>(row + half, size - half));
   }
   T result = load<T>(row, 0);
   int64_t done = 1;
@@ -25,7 +26,8 @@ EB_ALSO_FOR_AVX2 T reduce_row(const Stored<T>* row, int64_t size) {
       }
     }
     for (int64_t left = kLanes / 2; left > 0; left /= 2) {
-      for (int64_t lane = 0; lane < left; ++lane) lanes[lane] = combine(lanes[lane], lanes[lane + left]);
+      for (int64_t lane = 0; lane < left; ++lane)
+        lanes[lane] = combine(lanes[lane], lanes[lane + left]);
     }
     result = lanes[0];
   }
@@ -36,7 +38,8 @@ EB_ALSO_FOR_AVX2 T reduce_row(const Stored<T>* row, int64_t size) {
 template <class T, T (*combine)(T, T)>
 void reduce_rows(void* out, const void* rows, int64_t count, int64_t columns) {
   for (int64_t row = 0; row < count; ++row) {
-    static_cast<T*>(out)[row] = reduce_row<T, combine>(static_cast<const Stored<T>*>(rows) + row * columns, columns);
+    static_cast<T*>(out)[row] =
+        reduce_row<T, combine>(static_cast<const Stored<T>*>(rows) + row * columns, columns);
   }
 }
 

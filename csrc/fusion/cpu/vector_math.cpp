@@ -36,7 +36,8 @@ struct Function {
 
   static Loop find(void* library, const std::string& name) {
     static const bool found = [&] {
-      address = dlsym(library, (sizeof(T) == 4 ? "_ZGVdN8v_" + name + "f" : "_ZGVdN4v_" + name).c_str());
+      address =
+          dlsym(library, (sizeof(T) == 4 ? "_ZGVdN8v_" + name + "f" : "_ZGVdN4v_" + name).c_str());
       return address != nullptr;
     }();
     return found ? loop : nullptr;
@@ -60,7 +61,8 @@ Loop find(void* library, Op op) {
 }  // namespace
 
 Loop vector_math_loop(Op op, DType operands) {
-  static void* const library = __builtin_cpu_supports("avx2") ? dlopen("libmvec.so.1", RTLD_NOW) : nullptr;
+  static void* const library =
+      __builtin_cpu_supports("avx2") ? dlopen("libmvec.so.1", RTLD_NOW) : nullptr;
   if (library == nullptr) return nullptr;
   if (operands == DType::Float) return find<float>(library, op);
   return operands == DType::Double ? find<double>(library, op) : nullptr;
@@ -70,7 +72,8 @@ Loop vector_math_loop(Op op, DType operands) {
 
 #else
 
-errbridge::fusion::cpu::Loop errbridge::fusion::cpu::vector_math_loop(Op /*op*/, DType /*operands*/) {
+errbridge::fusion::cpu::Loop errbridge::fusion::cpu::vector_math_loop(Op /*op*/,
+                                                                      DType /*operands*/) {
   return nullptr;
 }
 

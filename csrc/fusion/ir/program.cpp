@@ -31,7 +31,8 @@ Status Program::resolve(const Status& status) const {
     if (index < definition->values.size()) return definition->origin(static_cast<ValueId>(index));
     if (index - kMaxValues >= casts.size()) return std::nullopt;
     const auto& [dtype, source] = casts[index - kMaxValues];
-    return TensorOrigin{.step = std::string("cast to ").append(dtype_name(dtype)), .sources = {source}};
+    return TensorOrigin{.step = std::string("cast to ").append(dtype_name(dtype)),
+                        .sources = {source}};
   });
   return names.resolve(status);
 }

@@ -23,10 +23,10 @@ constexpr Category category(DType dtype) {
 }
 
 // The compute types, in which arithmetic is done. The rest are narrow: only stored, moved and cast.
-using Scalar = std::variant<bool, int32_t, int64_t, uint64_t, float, double, Complex<float>,
-                            Complex<double>>;
-inline constexpr DType kComputeTypes[] = {DType::Bool,  DType::Int32,  DType::Int,
-                                          DType::UInt64, DType::Float, DType::Double,
+using Scalar =
+    std::variant<bool, int32_t, int64_t, uint64_t, float, double, Complex<float>, Complex<double>>;
+inline constexpr DType kComputeTypes[] = {DType::Bool,         DType::Int32,        DType::Int,
+                                          DType::UInt64,       DType::Float,        DType::Double,
                                           DType::ComplexFloat, DType::ComplexDouble};
 
 DType compute_type(DType dtype);

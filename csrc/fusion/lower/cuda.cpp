@@ -28,12 +28,14 @@ class Writer {
     line("const int64_t thread = int64_t(blockIdx.x) * ", mapping_.block, " + threadIdx.x;");
     line("const int64_t threads = int64_t(gridDim.x) * ", mapping_.block, ";");
     if (!kernel_.reduces) {
-      elements(kernel_.passes[0], text("thread * ", mapping_.vector), text("threads * ", mapping_.vector));
+      elements(kernel_.passes[0], text("thread * ", mapping_.vector),
+               text("threads * ", mapping_.vector));
     } else {
       rows();
     }
-    made_.source = text(includes(), kCudaPrelude, "\nextern \"C\" __global__ void __launch_bounds__(",
-                        mapping_.block, ")\n", made_.name, "(", parameters(), ") {\n", body_, "}\n");
+    made_.source =
+        text(includes(), kCudaPrelude, "\nextern \"C\" __global__ void __launch_bounds__(",
+             mapping_.block, ")\n", made_.name, "(", parameters(), ") {\n", body_, "}\n");
     for (const auto& entry : lines_) made_.operations.push_back(entry.first);
     return std::move(made_);
   }
@@ -52,8 +54,8 @@ class Writer {
   }
   bool moves_vectors(int i) const {
     const Access& walk = at(i).walk;
-    return mapping_.vector > 1 && !at(i).per_row && at(i).code != Code::Gather && walk.buffer >= 0 &&
-           !by_value(walk.buffer) && walk.strides.back() == 1;
+    return mapping_.vector > 1 && !at(i).per_row && at(i).code != Code::Gather &&
+           walk.buffer >= 0 && !by_value(walk.buffer) && walk.strides.back() == 1;
   }
 
   template <class... Parts>
@@ -83,13 +85,15 @@ class Writer {
   std::string parameters() {
     std::map<int, bool> written;
     for (const Instruction& instruction : kernel_.instructions) {
-      if (instruction.walk.buffer >= 0) written[instruction.walk.buffer] |= instruction.code == Code::Store;
+      if (instruction.walk.buffer >= 0)
+        written[instruction.walk.buffer] |= instruction.code == Code::Store;
     }
     std::string list;
     for (const auto& [index, is_written] : written) {
       const DType dtype = plan_.buffers[index].dtype;
       const DataType passed = by_value(index) ? DataType(dtype) : DataType(PointerOf(dtype));
-      list += text(list.empty() ? "" : ", ", is_written ? "" : "const ", passed.to_cpp(), " b", index);
+      list +=
+          text(list.empty() ? "" : ", ", is_written ? "" : "const ", passed.to_cpp(), " b", index);
       made_.buffers.push_back(index);
     }
     return made_.can_fault ? list + ", int64_t* fault" : list;
@@ -113,8 +117,8 @@ class Writer {
       elements(pass, shares ? text("threadIdx.x * ", mapping_.vector) : "0",
                text(mapping_.vector * (shares ? mapping_.block : 1)));
       for (const int i : shares ? reductions : std::vector<int>()) {
-        line(name(i), " = reduce_block<", mapping_.block, ">(", name(i), ", [](", type(i), " a, ", type(i),
-             " b) { return ", function_name(node(i).combine), "(a, b); });");
+        line(name(i), " = reduce_block<", mapping_.block, ">(", name(i), ", [](", type(i), " a, ",
+             type(i), " b) { return ", function_name(node(i).combine), "(a, b); });");
       }
     }
     close();
@@ -129,7 +133,8 @@ class Writer {
       if (mapping_.cache == Mapping::Cache::Registers) {
         line(type(i), " kept", i, "[", trips() * mapping_.vector, "];");
       } else {
-        line(DataType(PointerOf(node(i).dtype)).to_cpp(), " kept", i, " = shared_at<", type(i), ">(", offset, ");");
+        line(DataType(PointerOf(node(i).dtype)).to_cpp(), " kept", i, " = shared_at<", type(i),
+             ">(", offset, ");");
         offset += (kernel_.columns * size_of(node(i).dtype) + 15) / 16 * 16;
       }
     }
@@ -137,7 +142,8 @@ class Writer {
 
   std::string kept(int i) const {
     const bool in_registers = mapping_.cache == Mapping::Cache::Registers;
-    return text("kept", i, in_registers ? text("[trip * ", mapping_.vector, " + lane]") : "[c + lane]");
+    return text("kept", i,
+                in_registers ? text("[trip * ", mapping_.vector, " + lane]") : "[c + lane]");
   }
 
   void elements(const Pass& pass, const std::string& first, const std::string& step) {
@@ -149,15 +155,16 @@ class Writer {
     } else {
       open("for (int64_t c = ", first, "; c < ", kernel_.columns, "; c += ", step, ")");
     }
-    line("const index_t first = ", kernel_.reduces ? text("r * ", kernel_.columns, " + c") : "c", ";");
+    line("const index_t first = ", kernel_.reduces ? text("r * ", kernel_.columns, " + c") : "c",
+         ";");
     for (const int i : pass.elements) {
       if (!moves_vectors(i) || filled_.contains(i)) continue;
       const std::string vector = vector_of(i).to_cpp();
       if (at(i).code == Code::Store) {
         line(vector, " w", i, ";");
       } else {
-        line("const auto w", i, " = *reinterpret_cast<const ", DataType(PointerOf(vector_of(i))).to_cpp(),
-             ">(&", element(i, "first"), ");");
+        line("const auto w", i, " = *reinterpret_cast<const ",
+             DataType(PointerOf(vector_of(i))).to_cpp(), ">(&", element(i, "first"), ");");
       }
     }
     line("#pragma unroll");
@@ -167,7 +174,8 @@ class Writer {
     close();
     for (const int i : pass.elements) {
       if (!moves_vectors(i) || at(i).code != Code::Store) continue;
-      line("*reinterpret_cast<", DataType(PointerOf(vector_of(i))).to_cpp(), ">(&", element(i, "first"), ") = w", i, ";");
+      line("*reinterpret_cast<", DataType(PointerOf(vector_of(i))).to_cpp(), ">(&",
+           element(i, "first"), ") = w", i, ";");
     }
     close();
   }
@@ -197,8 +205,10 @@ class Writer {
       case Code::Gather: {
         const std::string valid = text("uint64_t(", a, ") < ", instruction.extent, "ULL");
         check(i, text("!(", valid, ")"), a);
-        return define(i, text(valid, " ? ", element(i, position, text(" + index_t(", a, ") * ", instruction.stride)),
-                              " : ", type(i), "{}"));
+        return define(
+            i, text(valid, " ? ",
+                    element(i, position, text(" + index_t(", a, ") * ", instruction.stride)), " : ",
+                    type(i), "{}"));
       }
       case Code::Compute:
         return compute(i);
@@ -208,14 +218,16 @@ class Writer {
       case Code::Spread:
         return define(i, a);
       case Code::Store:
-        return line(instruction.per_row && mapping_.block_per_row ? "if (threadIdx.x == 0) " : "", moved, " = ", a, ";");
+        return line(instruction.per_row && mapping_.block_per_row ? "if (threadIdx.x == 0) " : "",
+                    moved, " = ", a, ";");
     }
   }
 
   void compute(int i) {
     const std::vector<int>& operands = at(i).operands;
     const DType from = node(operands.back()).dtype;
-    if (node(i).op == Op::Cast) return define(i, cast_expression(node(i).dtype, from, name(operands[0])));
+    if (node(i).op == Op::Cast)
+      return define(i, cast_expression(node(i).dtype, from, name(operands[0])));
     if (divides(node(i).op, category(from))) check(i, name(operands[1]) + " == 0", "0");
     std::string call = text(function_name(node(i).op), "(");
     for (const int operand : operands) call += text(call.back() == '(' ? "" : ", ", name(operand));
@@ -229,7 +241,8 @@ class Writer {
 
   void locate(int i) {
     const auto [entry, is_new] = lines_.try_emplace(node(i).value);
-    if (is_new) entry->second = line_directive(plan_.program.definition->origin(node(i).value).span);
+    if (is_new)
+      entry->second = line_directive(plan_.program.definition->origin(node(i).value).span);
     body_ += entry->second;
   }
 

@@ -15,14 +15,18 @@ std::string spelt(T value) {
     return text(cpp_name(type_of(value)), "{", spelt(value.re), ", ", spelt(value.im), "}");
   } else if constexpr (std::is_integral_v<T>) {
     // The lowest integer has no literal of its own.
-    const bool is_huge = static_cast<uint64_t>(value) == uint64_t{1} << 63 || (value > 0 && static_cast<uint64_t>(value) >> 63 != 0);
-    return text(cpp_name(type_of(value)), "(", is_huge ? text(static_cast<uint64_t>(value), "ULL") : text(value), ")");
+    const bool is_huge = static_cast<uint64_t>(value) == uint64_t{1} << 63 ||
+                         (value > 0 && static_cast<uint64_t>(value) >> 63 != 0);
+    return text(cpp_name(type_of(value)), "(",
+                is_huge ? text(static_cast<uint64_t>(value), "ULL") : text(value), ")");
   } else if (!std::isfinite(value)) {
     using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-    return text("from_bits<", cpp_name(type_of(value)), ">(", std::bit_cast<Bits>(value), sizeof(T) == 4 ? "U)" : "ULL)");
+    return text("from_bits<", cpp_name(type_of(value)), ">(", std::bit_cast<Bits>(value),
+                sizeof(T) == 4 ? "U)" : "ULL)");
   } else {
     char digits[32];
-    char* end = std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific).ptr;
+    char* end =
+        std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific).ptr;
     return text(std::string(digits, end), sizeof(T) == 4 ? "f" : "");
   }
 }
@@ -60,7 +64,8 @@ std::string cast_expression(DType to, DType from, const std::string& value) {
                 to == DType::Float8_e5m2 ? "__NV_E5M2" : "__NV_E4M3", "))");
   }
   const bool is_narrow = to != compute_type(to) || from != compute_type(from);
-  return is_narrow ? text("static_cast<", type, ">(", value, ")") : text("Cast<", type, ">(", value, ")");
+  return is_narrow ? text("static_cast<", type, ">(", value, ")")
+                   : text("Cast<", type, ">(", value, ")");
 }
 
 std::string offset_expression(const Access& walk, const std::string& position) {

@@ -21,7 +21,8 @@ EB_ELEMENT T reduce_block(T own, Combine combine) {
   values[thread] = own;
   for (int left = Threads; left > 1; left = (left + 1) / 2) {
     __syncthreads();
-    if (thread < left / 2) values[thread] = combine(values[thread], values[thread + (left + 1) / 2]);
+    if (thread < left / 2)
+      values[thread] = combine(values[thread], values[thread + (left + 1) / 2]);
   }
   __syncthreads();
   const T result = values[0];
@@ -32,7 +33,8 @@ EB_ELEMENT T reduce_block(T own, Combine combine) {
 // Reports a fault to the host. Only the first thread to meet one writes it.
 EB_ELEMENT void fail(int64_t* fault, int64_t instruction, int64_t value) {
   auto* first = reinterpret_cast<unsigned long long*>(fault);
-  if (atomicCAS(first, 0ULL, static_cast<unsigned long long>(instruction) + 1) == 0) fault[1] = value;
+  if (atomicCAS(first, 0ULL, static_cast<unsigned long long>(instruction) + 1) == 0)
+    fault[1] = value;
 }
 
 template <class T, class Bits>

@@ -13,16 +13,23 @@ using Code = Instruction::Code;
 class Assembler {
  public:
   Assembler(const Plan& plan, const Placement& placement, int step)
-      : nodes_(plan.program.nodes), places_(placement.places), group_(placement.groups[step]), step_(step) {}
+      : nodes_(plan.program.nodes),
+        places_(placement.places),
+        group_(placement.groups[step]),
+        step_(step) {}
 
   Kernel run() {
     kernel_.reduces = !group_.reduced.empty();
     for (size_t axis = 0; axis < group_.domain.size(); ++axis) {
-      (kernel_.reduces && !group_.reduced[axis] ? kernel_.rows : kernel_.columns) *= group_.domain[axis];
+      (kernel_.reduces && !group_.reduced[axis] ? kernel_.rows : kernel_.columns) *=
+          group_.domain[axis];
     }
     for (const Task& task : group_.tasks) {
       if (task.store) {
-        add({Code::Store, task.node, task.per_row, {value(task.node, task.per_row)},
+        add({Code::Store,
+             task.node,
+             task.per_row,
+             {value(task.node, task.per_row)},
              walk(*task.store, task.per_row)});
       } else {
         known_[{task.node, task.per_row}] = compute(task.node, task.per_row);
@@ -74,7 +81,8 @@ class Assembler {
 
   int compute(NodeId id, bool per_row) {
     const Node& node = nodes_[id];
-    if (node.op == Op::Reduce) return add({Code::Reduce, id, true, {value(node.operands[0], false)}});
+    if (node.op == Op::Reduce)
+      return add({Code::Reduce, id, true, {value(node.operands[0], false)}});
     if (node.op == Op::Gather) return gather(id, per_row);
     std::vector<int> operands;
     for (const NodeId operand : node.operands) operands.push_back(value(operand, per_row));
@@ -107,7 +115,8 @@ class Assembler {
     for (int pass = 0; pass < static_cast<int>(kernel_.passes.size()); ++pass) {
       std::vector<bool> needed(all.size());
       for (size_t i = all.size(); i-- > 0;) {
-        const bool is_root = all[i].code == Code::Reduce || (all[i].code == Code::Store && !all[i].per_row);
+        const bool is_root =
+            all[i].code == Code::Reduce || (all[i].code == Code::Store && !all[i].per_row);
         needed[i] = needed[i] || (is_root && passes_[i] == pass);
         if (!needed[i] || all[i].code == Code::Spread) continue;
         for (const int operand : all[i].operands) needed[operand] = true;
@@ -159,10 +168,10 @@ Status fault(const Plan& plan, const Kernel& kernel, int instruction, int64_t va
   const Node& node = program.nodes[failed.node];
   const auto& operands = std::get<Operation>(program.definition->values[node.value]).operands;
   const TensorId first(operands.at(0)), second(operands.at(1));
-  return program.at(node.value,
-                    failed.code == Code::Gather
-                        ? errors::index_range(second, value, AxisId(first, node.axes[0]), failed.extent)
-                        : errors::division_by_zero(program.spelling(node), second));
+  return program.at(node.value, failed.code == Code::Gather
+                                    ? errors::index_range(
+                                          second, value, AxisId(first, node.axes[0]), failed.extent)
+                                    : errors::division_by_zero(program.spelling(node), second));
 }
 
 }  // namespace errbridge::fusion

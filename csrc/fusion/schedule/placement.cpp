@@ -40,11 +40,13 @@ class Placer {
     const Program& program = plan_.program;
     for (size_t i = 0; i < program.inputs.size(); ++i) {
       const Input& input = program.inputs[i];
-      places_[input.node].access = add_buffer(Buffer::Role::Input, i, input.node, input.info.strides.to_vector());
+      places_[input.node].access =
+          add_buffer(Buffer::Role::Input, i, input.node, input.info.strides.to_vector());
     }
     for (size_t i = 0; i < program.outputs.size(); ++i) {
       const Output& output = program.outputs[i];
-      outputs_.emplace(output.node, add_buffer(Buffer::Role::Output, i, output.node, output.strides));
+      outputs_.emplace(output.node,
+                       add_buffer(Buffer::Role::Output, i, output.node, output.strides));
       plan_.buffers.back().id = output.id;
     }
     const std::vector<bool> live = program.live();
@@ -270,7 +272,8 @@ class Placer {
   // The buffer of an output that is row-major, or else a temporary.
   Access own_buffer(NodeId id) {
     for (auto [at, end] = outputs_.equal_range(id); at != end; ++at) {
-      if (plan_.buffers[at->second.buffer].strides == dense_strides(nodes_[id].shape)) return at->second;
+      if (plan_.buffers[at->second.buffer].strides == dense_strides(nodes_[id].shape))
+        return at->second;
     }
     return add_temporary(id);
   }
@@ -292,7 +295,8 @@ class Placer {
   Access matrices(NodeId id) {
     Access access = *(is_empty(id) ? copy_of(id) : in_buffer(id)).access;
     const Buffer& buffer = plan_.buffers[access.buffer];
-    const bool by_value = buffer.role == Buffer::Role::Input && plan_.program.inputs[buffer.index].by_value;
+    const bool by_value =
+        buffer.role == Buffer::Role::Input && plan_.program.inputs[buffer.index].by_value;
     if (access.offset != 0 || by_value) access = *copy_of(id).access;
     return {access.buffer, 0, nodes_[id].shape, full_strides(access, nodes_[id].shape)};
   }

@@ -6,8 +6,8 @@
 namespace errbridge::fusion {
 
 struct Place {
-  NodeId same = -1;              // The node that has the same elements in the same order, or itself.
-  int step = -1;                 // The kernel that has it in registers.
+  NodeId same = -1;  // The node that has the same elements in the same order, or itself.
+  int step = -1;     // The kernel that has it in registers.
   bool per_row = false;
   std::optional<Access> access;  // Where it is in memory, if it is.
   int ready = -1;                // The step after which that memory holds it.

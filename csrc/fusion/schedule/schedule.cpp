@@ -18,7 +18,8 @@ int64_t ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, const Kernel& kernel, const tensor::Target& target, const Schedule& wanted)
+  Scheduler(const Plan& plan, const Kernel& kernel, const tensor::Target& target,
+            const Schedule& wanted)
       : plan_(plan), kernel_(kernel), target_(target), wanted_(wanted) {}
 
   Result<Mapping> run() {
@@ -32,9 +33,11 @@ class Scheduler {
     found.add(check_vector(mapping_.vector));
 
     const int64_t vectors = ceil_div(kernel_.columns, mapping_.vector);
-    mapping_.block_per_row = kernel_.reduces && (wanted_.persistent.value_or(false) || suits_blocks());
+    mapping_.block_per_row =
+        kernel_.reduces && (wanted_.persistent.value_or(false) || suits_blocks());
     const int64_t work = kernel_.reduces && !mapping_.block_per_row ? kernel_.rows : vectors;
-    const auto enough = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::min(work, kDefaultBlock))));
+    const auto enough =
+        static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::min(work, kDefaultBlock))));
     mapping_.block = wanted_.block.value_or(std::max(enough, target_.limits().warp_size));
     // Every kernel loops, so a grid that is cut short still covers everything.
     mapping_.grid = std::min(mapping_.block_per_row ? kernel_.rows : ceil_div(work, mapping_.block),
@@ -45,12 +48,15 @@ class Scheduler {
       if (wanted_.persistent == true) found.add(kept);
     }
     EB_RETURN_IF_ERROR(found.status());
-    EB_RETURN_IF_ERROR(check_launch(target_, {{mapping_.grid}, {mapping_.block}, mapping_.shared_bytes}));
+    EB_RETURN_IF_ERROR(
+        check_launch(target_, {{mapping_.grid}, {mapping_.block}, mapping_.shared_bytes}));
     return mapping_;
   }
 
  private:
-  const Node& node(const Instruction& instruction) const { return plan_.program.nodes[instruction.node]; }
+  const Node& node(const Instruction& instruction) const {
+    return plan_.program.nodes[instruction.node];
+  }
 
   bool in_memory(const Instruction& instruction) const {
     if (instruction.walk.buffer < 0) return false;
@@ -61,7 +67,8 @@ class Scheduler {
   // Short rows, and many rows that lie side by side in memory, are better one to a thread.
   bool suits_blocks() const {
     const auto runs_along_rows = [](const Instruction& instruction) {
-      return instruction.code == Code::Load && !instruction.per_row && instruction.walk.strides.back() == 1;
+      return instruction.code == Code::Load && !instruction.per_row &&
+             instruction.walk.strides.back() == 1;
     };
     return kernel_.columns >= 64 &&
            (kernel_.rows < 4096 || std::ranges::any_of(kernel_.instructions, runs_along_rows));
@@ -74,18 +81,21 @@ class Scheduler {
       const auto reach = [&](int64_t stride, int64_t size) {
         (stride < 0 ? lowest : highest) += stride * std::max<int64_t>(size - 1, 0);
       };
-      for (size_t axis = 0; axis < walk.shape.size(); ++axis) reach(walk.strides[axis], walk.shape[axis]);
+      for (size_t axis = 0; axis < walk.shape.size(); ++axis)
+        reach(walk.strides[axis], walk.shape[axis]);
       reach(instruction.stride, instruction.extent);
       const int64_t largest = std::max(highest, -lowest);
       if (largest <= kLimit32) continue;
       const bool stored = walk.buffer >= 0;
-      return errors::schedule_index_width(stored ? plan_.buffers[walk.buffer].id : node(instruction).id,
-                                          stored ? plan_.buffers[walk.buffer].shape : node(instruction).shape,
-                                          largest, 32, kLimit32);
+      return errors::schedule_index_width(
+          stored ? plan_.buffers[walk.buffer].id : node(instruction).id,
+          stored ? plan_.buffers[walk.buffer].shape : node(instruction).shape, largest, 32,
+          kLimit32);
     }
     const int64_t last = kernel_.rows * kernel_.columns - 1;
     const Node& looped = node(kernel_.instructions.front());
-    EB_CHECK(last <= kLimit32, errors::schedule_index_width(looped.id, looped.shape, last, 32, kLimit32));
+    EB_CHECK(last <= kLimit32,
+             errors::schedule_index_width(looped.id, looped.shape, last, 32, kLimit32));
     return {};
   }
 
@@ -107,7 +117,9 @@ class Scheduler {
     }
     const auto first = std::ranges::find(kernel_.instructions, false, &Instruction::per_row);
     const Node& looped = node(*first);
-    const AxisId axis = kernel_.reduces ? reduced_axis() : AxisId(looped.id, std::max<size_t>(looped.shape.size(), 1) - 1);
+    const AxisId axis = kernel_.reduces
+                            ? reduced_axis()
+                            : AxisId(looped.id, std::max<size_t>(looped.shape.size(), 1) - 1);
     return check_run(width, kernel_.columns, axis);
   }
 
@@ -123,15 +135,19 @@ class Scheduler {
     const AxisId axis = axis_with(buffer, stride);
     const int64_t widest = target_.supports("ld_256bit").value_or(false) ? 32 : 16;
     EB_CHECK(width * size <= widest,
-             errors::vector_width(buffer.id, width, buffer.dtype, width * size, target_.name(), widest, widest / size));
+             errors::vector_width(buffer.id, width, buffer.dtype, width * size, target_.name(),
+                                  widest, widest / size));
     EB_CHECK(stride == 1, errors::vector_stride(axis, stride, width));
     EB_RETURN_IF_ERROR(check_run(width, walk.shape.back(), axis));
     for (size_t outer = 0; outer + 1 < walk.strides.size(); ++outer) {
       EB_CHECK(walk.strides[outer] % width == 0,
-               errors::vector_row_stride(axis_with(buffer, walk.strides[outer]), walk.strides[outer], width));
+               errors::vector_row_stride(axis_with(buffer, walk.strides[outer]),
+                                         walk.strides[outer], width));
     }
-    const uint64_t address = buffer.role == Buffer::Role::Input ? plan_.program.inputs[buffer.index].info.address : 0;
-    const uint64_t remainder = (address + static_cast<uint64_t>(walk.offset * size)) % (width * size);
+    const uint64_t address =
+        buffer.role == Buffer::Role::Input ? plan_.program.inputs[buffer.index].info.address : 0;
+    const uint64_t remainder =
+        (address + static_cast<uint64_t>(walk.offset * size)) % (width * size);
     EB_CHECK(remainder == 0, errors::vector_alignment(buffer.id, remainder, width * size, width));
     return {};
   }
@@ -141,7 +157,8 @@ class Scheduler {
   }
 
   AxisId reduced_axis() const {
-    const auto& operation = std::get<Operation>(plan_.program.definition->values[reduction().value]);
+    const auto& operation =
+        std::get<Operation>(plan_.program.definition->values[reduction().value]);
     return {TensorId(operation.operands[0]), reduction().axes.back()};
   }
 
@@ -164,13 +181,21 @@ class Scheduler {
     const double columns = static_cast<double>(kernel_.columns);
     // In floating point, which is exact wherever the answer is close.
     const auto clamped = [](double value) { return static_cast<int64_t>(std::min(value, 9e18)); };
-    const int64_t each = ceil_div(kernel_.columns, mapping_.block * mapping_.vector) * mapping_.vector;
-    const int64_t registers = clamped(std::ceil(static_cast<double>(each) * static_cast<double>(bytes) / 4));
-    const int64_t spare = std::min(limits.registers_per_thread, limits.registers_per_block / ((mapping_.block + 127) / 128 * 128)) - kWorkingRegisters;
+    const int64_t each =
+        ceil_div(kernel_.columns, mapping_.block * mapping_.vector) * mapping_.vector;
+    const int64_t registers =
+        clamped(std::ceil(static_cast<double>(each) * static_cast<double>(bytes) / 4));
+    const int64_t spare =
+        std::min(limits.registers_per_thread,
+                 limits.registers_per_block / ((mapping_.block + 127) / 128 * 128)) -
+        kWorkingRegisters;
     const int64_t padding = 16 * static_cast<int64_t>(loads.size());
-    const int64_t shared = clamped(columns * static_cast<double>(bytes)) + padding + mapping_.shared_bytes;
-    const bool in_registers = registers <= (wanted_.persistent ? spare : std::min<int64_t>(spare, 32));
-    if (in_registers || shared <= (wanted_.persistent ? limits.shared_bytes : limits.static_shared_bytes)) {
+    const int64_t shared =
+        clamped(columns * static_cast<double>(bytes)) + padding + mapping_.shared_bytes;
+    const bool in_registers =
+        registers <= (wanted_.persistent ? spare : std::min<int64_t>(spare, 32));
+    if (in_registers ||
+        shared <= (wanted_.persistent ? limits.shared_bytes : limits.static_shared_bytes)) {
       mapping_.cache = in_registers ? Mapping::Cache::Registers : Mapping::Cache::Shared;
       mapping_.cached = std::move(loads);
       if (!in_registers) mapping_.shared_bytes = shared;
@@ -194,7 +219,8 @@ class Scheduler {
 
 Status Schedule::check(const tensor::Target& target) const {
   ErrorList found;
-  if (vectorize && (*vectorize < 1 || *vectorize > 32 || !std::has_single_bit(static_cast<uint64_t>(*vectorize)))) {
+  if (vectorize && (*vectorize < 1 || *vectorize > 32 ||
+                    !std::has_single_bit(static_cast<uint64_t>(*vectorize)))) {
     found.add(errors::schedule_setting("vectorize", *vectorize, "1, 2, 4, 8, 16 or 32"));
   }
   if (index_bits && *index_bits != 32 && *index_bits != 64) {

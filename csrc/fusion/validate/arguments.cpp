@@ -8,7 +8,8 @@ const Operation& Builder::operation() const {
 }
 
 Result<Typed> Builder::tensor(size_t index) const {
-  EB_CHECK(!operand(index).is_scalar, errors::operand_kind(name(), operand(index).id, "scalar", "tensor"));
+  EB_CHECK(!operand(index).is_scalar,
+           errors::operand_kind(name(), operand(index).id, "scalar", "tensor"));
   return operand(index);
 }
 
@@ -20,7 +21,8 @@ Result<std::vector<std::optional<int64_t>>> Builder::numbers(size_t argument) {
       continue;
     }
     const Typed& scalar = values_[number.scalar];
-    EB_CHECK(scalar.is_size && (call_ == nullptr || scalar.integer), errors::not_a_size(scalar.id, name()));
+    EB_CHECK(scalar.is_size && (call_ == nullptr || scalar.integer),
+             errors::not_a_size(scalar.id, name()));
     sizes_vary_ = sizes_vary_ || scalar.varies;
     found.push_back(scalar.integer);
   }
@@ -37,7 +39,8 @@ Result<Sizes> Builder::literals(size_t argument, std::string_view what) {
   return known;
 }
 
-Result<std::vector<int>> Builder::axes(size_t argument, const Typed& of, std::optional<size_t> rank) {
+Result<std::vector<int>> Builder::axes(size_t argument, const Typed& of,
+                                       std::optional<size_t> rank) {
   EB_ASSIGN_OR_RETURN(const Sizes given, literals(argument, "dims"));
   const auto limit = static_cast<int64_t>(rank.value_or(of.rank()));
   std::vector<int> found;

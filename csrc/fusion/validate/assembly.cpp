@@ -16,7 +16,8 @@ Result<Shape> new_shape(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Numbers sizes, builder.numbers(0));
   Shape shape;
   for (const std::optional<int64_t>& size : sizes) {
-    EB_CHECK(size.value_or(0) >= 0, errors::negative_extent(builder.name(), shape.size(), size.value_or(0)));
+    EB_CHECK(size.value_or(0) >= 0,
+             errors::negative_extent(builder.name(), shape.size(), size.value_or(0)));
     shape.push_back({.size = size.value_or(kUnknown)});
   }
   return shape;
@@ -40,12 +41,14 @@ Result<Typed> iota(Builder& builder) {
   const DType dtype = builder.operation().dtype.value_or(DType::Int);
   const DType working = promote(compute_type(dtype), DType::Int32);
   for (const Typed* given : {&builder.operand(0), &builder.operand(1)}) {
-    EB_CHECK(category(given->dtype) <= category(working), errors::scalar_dtype(given->id, dtype, given->dtype));
+    EB_CHECK(category(given->dtype) <= category(working),
+             errors::scalar_dtype(given->id, dtype, given->dtype));
   }
   EB_ASSIGN_OR_RETURN(const Typed start, filled(builder, 0, working, shape));
   EB_ASSIGN_OR_RETURN(const Typed step, filled(builder, 1, working, shape));
   const Typed index = builder.cast(builder.emit(Op::Iota, DType::Int, shape, {}), working);
-  return builder.cast(compute(builder, Op::Add, start, compute(builder, Op::Mul, index, step)), dtype);
+  return builder.cast(compute(builder, Op::Add, start, compute(builder, Op::Mul, index, step)),
+                      dtype);
 }
 
 // The parts agree on every other axis.
@@ -84,7 +87,8 @@ Result<Typed> cat(Builder& builder) {
   const DType dtype = common_type(parts);
   for (Typed& part : parts) {
     if (!padded) common.shape[joined] = builder.whole(part, joined, "all-gather");
-    part = builder.cast(builder.broadcast(part, common.shape), padded ? compute_type(dtype) : dtype);
+    part =
+        builder.cast(builder.broadcast(part, common.shape), padded ? compute_type(dtype) : dtype);
     part.shape = common.shape;
   }
   if (!padded) return join(builder, parts, axes[0]);
@@ -139,7 +143,8 @@ Result<Typed> index_select(Builder& builder) {
   builder.whole(x, axes[0], "all-gather");
   Shape shape = x.shape;
   shape[axes[0]] = index.rank() == 1 ? index.shape[0] : Dim{};
-  if (shape[axes[0]].split >= 0 && std::ranges::count(shape, shape[axes[0]].split, &Dim::split) > 1) {
+  if (shape[axes[0]].split >= 0 &&
+      std::ranges::count(shape, shape[axes[0]].split, &Dim::split) > 1) {
     builder.whole(index, 0, "all-gather");
   }
   const Typed places = builder.cast(builder.broadcast(index, shape, axes), DType::Int);
@@ -149,8 +154,11 @@ Result<Typed> index_select(Builder& builder) {
 }
 
 constexpr Rule kRules[] = {
-    {"full", 1, 1, full}, {"iota", 2, 1, iota}, {"cat", -1, 2, cat},
-    {"pad", 2, 1, pad},   {"index_select", 2, 1, index_select},
+    {"full", 1, 1, full},
+    {"iota", 2, 1, iota},
+    {"cat", -1, 2, cat},
+    {"pad", 2, 1, pad},
+    {"index_select", 2, 1, index_select},
 };
 
 }  // namespace

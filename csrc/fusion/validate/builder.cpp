@@ -41,7 +41,8 @@ Status Builder::traced(Status status) {
 
 Status Builder::check_size(const Typed& typed) const {
   const TensorId id(current());
-  EB_CHECK(typed.rank() <= tensor::kMaxRank, errors::rank_limit(id, typed.rank(), tensor::kMaxRank));
+  EB_CHECK(typed.rank() <= tensor::kMaxRank,
+           errors::rank_limit(id, typed.rank(), tensor::kMaxRank));
   // Whatever it is cast to on the way has to fit as well.
   int64_t bytes = size_of(DType::ComplexDouble);
   for (const Dim& dim : typed.shape) {
@@ -103,7 +104,8 @@ Result<Typed> Builder::define(const Literal& literal) {
            errors::scalar_dtype(id, literal.dtype, given));
   const bool is_size = category(literal.dtype) == Category::Integer;
   const auto integer = std::get<int64_t>(fusion::cast(literal.value, DType::Int));
-  EB_CHECK(!is_size || fits(literal.value, literal.dtype), scalar_range(literal.value, literal.dtype));
+  EB_CHECK(!is_size || fits(literal.value, literal.dtype),
+           scalar_range(literal.value, literal.dtype));
   Typed typed = constant(literal.value, literal.dtype);
   typed.is_scalar = true;
   typed.is_size = is_size && fits(literal.value, DType::Int);
@@ -142,7 +144,8 @@ Status Builder::add_output(const Returned& returned) {
     };
     EB_CHECK(std::ranges::equal(typed.shape, input.shape, agree),
              errors::alias_shape(typed.id, printed(typed.shape), input.id, printed(input.shape)));
-    output.alias = std::ranges::find(program_.inputs, input.node, &Input::node) - program_.inputs.begin();
+    output.alias =
+        std::ranges::find(program_.inputs, input.node, &Input::node) - program_.inputs.begin();
     for (const Output& other : program_.outputs) {
       EB_CHECK(other.alias != output.alias, errors::alias_twice(other.id, typed.id, input.id));
     }

@@ -4,12 +4,17 @@
 namespace errbridge::fusion {
 
 Typed Builder::emit(Op op, DType dtype, Shape shape, std::vector<NodeId> operands) {
-  Node made{.op = op, .dtype = dtype, .operands = std::move(operands), .id = TensorId(current()),
+  Node made{.op = op,
+            .dtype = dtype,
+            .operands = std::move(operands),
+            .id = TensorId(current()),
             .value = current()};
   made.shape.reserve(shape.size());
-  for (const Dim& dim : shape) made.shape.push_back(dim.size == kUnknown ? kUnknown : dim.size / ways(dim));
+  for (const Dim& dim : shape)
+    made.shape.push_back(dim.size == kUnknown ? kUnknown : dim.size / ways(dim));
   program_.nodes.push_back(std::move(made));
-  return {static_cast<NodeId>(program_.nodes.size() - 1), TensorId(current()), dtype, std::move(shape)};
+  return {static_cast<NodeId>(program_.nodes.size() - 1), TensorId(current()), dtype,
+          std::move(shape)};
 }
 
 Typed Builder::constant(const Scalar& value, DType dtype, Shape shape) {
@@ -26,7 +31,8 @@ Typed Builder::cast(const Typed& from, DType dtype) {
     if (typed.dtype == next) continue;
     const bool folds = node(typed).op == Op::Constant && next == compute_type(next);
     const Scalar value = node(typed).constant;
-    typed = folds ? constant(value, next, from.shape) : emit(Op::Cast, next, from.shape, {typed.node});
+    typed =
+        folds ? constant(value, next, from.shape) : emit(Op::Cast, next, from.shape, {typed.node});
     if (from.id != TensorId(current())) {
       node(typed).id = TensorId(kMaxValues + program_.casts.size());
       program_.casts.emplace_back(next, from.id);
@@ -91,7 +97,7 @@ int64_t Builder::first_of_shard(const Typed& whole, size_t axis, const Dim& spli
   // An axis that was itself broadcast is the same everywhere.
   if (unplaced_.ok() && !whole.shape[axis].expanded) {
     unplaced_ = program_.at(current(), errors::mesh_position(name(), AxisId(whole.id, axis),
-                                                            along.name, along.size - 1));
+                                                             along.name, along.size - 1));
   }
   return 0;
 }

@@ -14,8 +14,12 @@ struct Term {
   Typed typed;
 
   Term operator()(Op op) const { return {builder, compute(*builder, op, typed)}; }
-  Term operator()(Op op, const Term& b) const { return {builder, compute(*builder, op, typed, b.typed)}; }
-  Term of(double value) const { return {builder, builder->constant(value, typed.dtype, typed.shape)}; }
+  Term operator()(Op op, const Term& b) const {
+    return {builder, compute(*builder, op, typed, b.typed)};
+  }
+  Term of(double value) const {
+    return {builder, builder->constant(value, typed.dtype, typed.shape)};
+  }
   Term to(DType dtype) const { return {builder, builder->cast(typed, dtype)}; }
   bool is(Category kind) const { return category(typed.dtype) == kind; }
   Term choose(const Term& a, const Term& b) const {
@@ -156,8 +160,8 @@ Result<DType> working_type(Builder& builder, unsigned types, std::span<const Typ
   const DType common = common_type(operands);
   // Only uint64 and a signed integer promote beyond both their categories.
   EB_CHECK(category(common) <= highest,
-           errors::operand_dtypes(builder.name(), operands[0].id, operands[0].dtype,
-                                  operands[1].id, operands[1].dtype));
+           errors::operand_dtypes(builder.name(), operands[0].id, operands[0].dtype, operands[1].id,
+                                  operands[1].dtype));
   EB_CHECK((types & kNoBool) == 0 || common != DType::Bool,
            errors::operand_dtype(builder.name(), operands[0].id, common, "numeric"));
   if ((types & kFloat) == 0 || category(common) >= Category::Floating) return common;
@@ -186,7 +190,8 @@ void fold_size(std::string_view kind, std::span<const Typed> operands, Typed& re
 
 Result<Typed> apply(Builder& builder, const Pointwise& rule) {
   std::vector<Typed> operands;
-  for (size_t i = 0; i < builder.operation().operands.size(); ++i) operands.push_back(builder.operand(i));
+  for (size_t i = 0; i < builder.operation().operands.size(); ++i)
+    operands.push_back(builder.operand(i));
   EB_ASSERT(operands.size() == rule.operands);
   const size_t first = (rule.types & kChoice) != 0 ? 1 : 0;
   EB_CHECK(first == 0 || operands[0].dtype == DType::Bool,

@@ -86,7 +86,8 @@ Result<Typed> reduce(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Reduction reduction, Reduction::read(builder));
   const Typed& x = reduction.operand();
   constexpr bool compares = combine == Op::Maximum || combine == Op::Minimum;
-  const bool widens = !compares && category(x.dtype) <= Category::Integer && x.dtype != DType::UInt64;
+  const bool widens =
+      !compares && category(x.dtype) <= Category::Integer && x.dtype != DType::UInt64;
   const DType dtype = builder.operation().dtype.value_or(widens ? DType::Int : x.dtype);
   if (compares) {
     EB_CHECK(category(dtype) != Category::Complex,
@@ -140,8 +141,10 @@ Result<Typed> product(Builder& builder, bool transposed) {
   for (const Typed* x : {&a, &b}) {
     EB_CHECK(x->rank() > 0, errors::operand_rank(builder.name(), x->id, 0, "1 or more"));
   }
-  EB_CHECK(!transposed || b.rank() <= 2, errors::operand_rank(builder.name(), b.id, b.rank(), "1 or 2"));
-  EB_CHECK(a.dtype == b.dtype, errors::operand_dtypes(builder.name(), a.id, a.dtype, b.id, b.dtype));
+  EB_CHECK(!transposed || b.rank() <= 2,
+           errors::operand_rank(builder.name(), b.id, b.rank(), "1 or 2"));
+  EB_CHECK(a.dtype == b.dtype,
+           errors::operand_dtypes(builder.name(), a.id, a.dtype, b.id, b.dtype));
   EB_CHECK(a.dtype != DType::Bool, errors::operand_dtype(builder.name(), a.id, a.dtype, "numeric"));
   const int inner_a = static_cast<int>(a.rank()) - 1, rows = inner_a - 1;
   int inner_b = static_cast<int>(b.rank()) - 2, columns = inner_b + 1;
@@ -179,8 +182,8 @@ Result<Typed> linear(Builder& builder) {
   if (builder.operation().operands.size() < 3) return made;
   EB_ASSIGN_OR_RETURN(const Typed bias, builder.tensor(2));
   const Typed& weight = builder.operand(1);
-  EB_CHECK(bias.rank() < weight.rank(),
-           errors::operand_rank(builder.name(), bias.id, bias.rank(), std::to_string(weight.rank() - 1)));
+  EB_CHECK(bias.rank() < weight.rank(), errors::operand_rank(builder.name(), bias.id, bias.rank(),
+                                                             std::to_string(weight.rank() - 1)));
   EB_CHECK(bias.dtype == weight.dtype,
            errors::operand_dtypes(builder.name(), weight.id, weight.dtype, bias.id, bias.dtype));
   if (bias.rank() == 1 && bias.shape[0].size != 1) {

@@ -39,7 +39,8 @@ Result<Shape> broadcast_shape(Builder& builder, std::span<const Typed> operands,
       const Dim& dim = operand.shape[own(operand)];
       const Dim before = std::exchange(shape[axis], dim);
       if (first != nullptr) {
-        EB_ASSIGN_OR_RETURN(shape[axis], builder.unify(*first, own(*first), operand, own(operand), true));
+        EB_ASSIGN_OR_RETURN(shape[axis],
+                            builder.unify(*first, own(*first), operand, own(operand), true));
         if (before.split >= 0 && dim.split >= 0 && before.split != dim.split) {
           builder.whole(operand, own(operand), "all-to-all");
         }
@@ -51,7 +52,8 @@ Result<Shape> broadcast_shape(Builder& builder, std::span<const Typed> operands,
     for (size_t earlier = 0; first != nullptr && earlier < axis; ++earlier) {
       if (shape[axis].split < 0 || shape[earlier].split != shape[axis].split) continue;
       for (const Typed& operand : operands) {
-        if (axis + operand.rank() - skipped >= rank) builder.whole(operand, own(operand), "all-gather");
+        if (axis + operand.rank() - skipped >= rank)
+          builder.whole(operand, own(operand), "all-gather");
       }
     }
   }

@@ -26,7 +26,8 @@ Result<Typed> apply_rule(Builder& builder);
 Typed compute(Builder& builder, Op op, const Typed& a);
 Typed compute(Builder& builder, Op op, const Typed& a, const Typed& b);
 // The shape to which the leading axes of the operands broadcast, without their last `skipped`.
-Result<Shape> broadcast_shape(Builder& builder, std::span<const Typed> operands, size_t skipped = 0);
+Result<Shape> broadcast_shape(Builder& builder, std::span<const Typed> operands,
+                              size_t skipped = 0);
 // The common type. As in PyTorch, a scalar or a tensor with no axes counts only for its category.
 DType common_type(std::span<const Typed> operands);
 Status scalar_range(const Scalar& value, DType dtype);

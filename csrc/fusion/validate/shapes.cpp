@@ -25,7 +25,8 @@ Result<Typed> cast(Builder& builder) {
   result.is_scalar = x.is_scalar;
   result.varies = x.varies;
   result.is_size = x.is_size && category(result.dtype) == Category::Integer;
-  result.integer = result.is_size && x.integer && fits(*x.integer, result.dtype) ? x.integer : std::nullopt;
+  result.integer =
+      result.is_size && x.integer && fits(*x.integer, result.dtype) ? x.integer : std::nullopt;
   return result;
 }
 
@@ -51,7 +52,8 @@ Result<Typed> spread(Builder& builder, const Typed& x, const Numbers& sizes,
                      const std::vector<int>& places) {
   Shape shape(sizes.size());
   for (size_t place = 0; place < sizes.size(); ++place) {
-    const auto axis = static_cast<size_t>(std::ranges::find(places, static_cast<int>(place)) - places.begin());
+    const auto axis =
+        static_cast<size_t>(std::ranges::find(places, static_cast<int>(place)) - places.begin());
     const bool is_new = axis == places.size();
     const int64_t wanted = sizes[place].value_or(kUnknown);
     EB_CHECK(!sizes[place] || wanted >= (is_new ? 0 : -1),
@@ -175,7 +177,8 @@ Result<Typed> squeeze(Builder& builder) {
       shape.push_back(dim);
       sources.push_back({axis, 1});
     } else if (!(builder.flag(1) && dim.expanded && dim.size != 0)) {
-      EB_CHECK(dim.size == 1 || dim.size == kUnknown, errors::cannot_squeeze(AxisId(x.id, axis), dim.size));
+      EB_CHECK(dim.size == 1 || dim.size == kUnknown,
+               errors::cannot_squeeze(AxisId(x.id, axis), dim.size));
     }
   }
   return builder.view(x, std::move(shape), std::move(sources));

@@ -41,7 +41,8 @@ struct ForeignHook {};
 template <int N>
 struct Rank {};
 template <int N>
-Status foreign_status(ForeignHook /*hook*/, Rank<N> /*rank*/, const std::exception& /*thrown*/, SourceLocation /*where*/) {
+Status foreign_status(ForeignHook /*hook*/, Rank<N> /*rank*/, const std::exception& /*thrown*/,
+                      SourceLocation /*where*/) {
   return {};
 }
 
@@ -140,8 +141,8 @@ Status status_of(std::exception_ptr thrown, SourceLocation where,
 }
 
 template <class T>
-using Captured = std::conditional_t<std::is_void_v<T>, Status,
-                                    std::conditional_t<is_fallible<T>, T, Result<T>>>;
+using Captured =
+    std::conditional_t<std::is_void_v<T>, Status, std::conditional_t<is_fallible<T>, T, Result<T>>>;
 
 template <class Function, class... Mappers>
 Captured<std::decay_t<std::invoke_result_t<Function&>>> capture_at(SourceLocation where,

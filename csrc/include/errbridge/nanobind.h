@@ -114,10 +114,9 @@ inline namespace with_nanobind {
 // Makes nanobind raise a thrown `Exception` as its status. `NB_MODULE` does it.
 EB_HIDDEN inline void register_translator() {
   if (!python::detail::needs_translator(python::detail::Binder::Nanobind)) return;
-  nanobind::register_exception_translator(
-      [](const std::exception_ptr& thrown, void* /*payload*/) {
-        python::detail::translate(thrown);
-      });
+  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    python::detail::translate(thrown);
+  });
 }
 
 template <class Scope, class F, class... Extra>
@@ -188,11 +187,11 @@ EB_NAMESPACE_END
 // A translator can be registered only once nanobind has started, which is inside this macro.
 #if defined(NB_MODULE_IMPL)
 #undef NB_MODULE
-#define NB_MODULE(name, variable)                                           \
-  static void EB_DETAIL_JOIN(eb_module_, name)(::nanobind::module_&);       \
-  NB_MODULE_IMPL(name, eb_module) {                                         \
-    ::errbridge::with_nanobind::register_translator();                      \
-    EB_DETAIL_JOIN(eb_module_, name)(eb_module);                            \
-  }                                                                         \
+#define NB_MODULE(name, variable)                                     \
+  static void EB_DETAIL_JOIN(eb_module_, name)(::nanobind::module_&); \
+  NB_MODULE_IMPL(name, eb_module) {                                   \
+    ::errbridge::with_nanobind::register_translator();                \
+    EB_DETAIL_JOIN(eb_module_, name)(eb_module);                      \
+  }                                                                   \
   void EB_DETAIL_JOIN(eb_module_, name)([[maybe_unused]] ::nanobind::module_ & variable)
 #endif

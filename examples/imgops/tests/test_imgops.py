@@ -1,4 +1,5 @@
 import imgops
+
 from errbridge.testing import raises
 
 

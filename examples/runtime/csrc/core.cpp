@@ -24,9 +24,11 @@ class Method {
  public:
   static eb::Result<std::unique_ptr<Method>> plan(const std::string& name,
                                                   const std::vector<int64_t>& shape,
-                                                  const std::string& device, bool alloc_graph_input) {
+                                                  const std::string& device,
+                                                  bool alloc_graph_input) {
     EB_ASSIGN_OR_RETURN(const et::Device place, et::parse_device(device));
-    EB_ASSIGN_OR_RETURN(const auto info, et::TensorInfo::make(shape, et::PrimDataType::Float, place));
+    EB_ASSIGN_OR_RETURN(const auto info,
+                        et::TensorInfo::make(shape, et::PrimDataType::Float, place));
     et::Spec spec(et::PrimDataType::Float);
     spec.shape.emplace(shape.begin(), shape.end());
     // A copy takes any layout, and has its own rule for devices. Shared memory is used as it is.
@@ -35,8 +37,10 @@ class Method {
     std::unique_ptr<Method> method(new Method(name, spec, alloc_graph_input));
     // A real runtime would ask the device's allocator here, and register that device's kernels.
     if (alloc_graph_input && place.is_host()) method->arena_.resize(info.count());
-    method->input_ = place.is_host() ? et::TensorView(info, method->arena_.data()) : et::TensorView(info);
-    EB_RETURN_IF_ERROR(method->kernels_.add("sum", et::DeviceType::Cpu, {sum_on_host, et::DeviceType::Cpu}));
+    method->input_ =
+        place.is_host() ? et::TensorView(info, method->arena_.data()) : et::TensorView(info);
+    EB_RETURN_IF_ERROR(
+        method->kernels_.add("sum", et::DeviceType::Cpu, {sum_on_host, et::DeviceType::Cpu}));
     return method;
   }
 

@@ -15,7 +15,10 @@ COMMANDS = {
     "list": ("errbridge._cli.list", "list the codes of every installed catalog"),
     "explain": ("errbridge._cli.explain", "show the page of one code"),
     "generate": ("errbridge._cli.generate", "write a catalog's C++ headers and Python module"),
-    "check": ("errbridge._cli.check", "lint a catalog, run its examples, compare it with a release"),
+    "check": (
+        "errbridge._cli.check",
+        "lint a catalog, run its examples, compare it with a release",
+    ),
     "docs": ("errbridge._cli.docs", "write a catalog's pages as Markdown"),
     "audit": ("errbridge._cli.audit", "find functions that libraries define with different code"),
 }

@@ -12,7 +12,14 @@ from errbridge.catalog._model import Catalog
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--catalog", type=Path, action="append", default=[], metavar="DIR", help="also look in this catalog's folder; may be repeated")
+    parser.add_argument(
+        "--catalog",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also look in this catalog's folder; may be repeated",
+    )
 
 
 def chosen(arguments: argparse.Namespace) -> list[Catalog]:
@@ -27,5 +34,8 @@ def chosen(arguments: argparse.Namespace) -> list[Catalog]:
         first = catalogs.setdefault(catalog.namespace, catalog)
         if first.python_module != catalog.python_module:
             modules = f"`{first.python_module}` and `{catalog.python_module}`"
-            print(one_line(f"warning: {modules} both claim the namespace `{catalog.namespace}`"), file=sys.stderr)
+            print(
+                one_line(f"warning: {modules} both claim the namespace `{catalog.namespace}`"),
+                file=sys.stderr,
+            )
     return list(catalogs.values())

@@ -19,11 +19,21 @@ _SECONDS_BETWEEN_NEWS = 2
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It exits with 1 on a finding, and otherwise with 2 if a file was unreadable."
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a shared library, a folder or a wheel")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a shared library, a folder or a wheel"
+    )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.add_argument("--namespace", action="append", default=[], metavar="NAME", help="look only inside this C++ namespace or class; may be repeated")
+    parser.add_argument(
+        "--namespace",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="look only inside this C++ namespace or class; may be repeated",
+    )
     parser.add_argument("--baseline", type=Path, metavar="FILE", help="findings to accept")
-    parser.add_argument("--write-baseline", type=Path, metavar="FILE", help="accept every finding, and save them")
+    parser.add_argument(
+        "--write-baseline", type=Path, metavar="FILE", help="accept every finding, and save them"
+    )
 
 
 class _Progress:
@@ -61,7 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
         from errbridge.audit import _baseline
         from errbridge.audit._scan import scan
     except ModuleNotFoundError as missing:
-        print(f"audit needs `{missing.name}`: run `pip install 'errbridge[audit]'`", file=sys.stderr)
+        print(
+            f"audit needs `{missing.name}`: run `pip install 'errbridge[audit]'`", file=sys.stderr
+        )
         return 2
     baseline = _baseline.read(arguments.baseline) if arguments.baseline else {}
     audit = scan(arguments.paths, arguments.namespace, _Progress())

@@ -10,9 +10,16 @@ from errbridge.catalog._load import load, read
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("catalog", nargs="?", type=Path, default=Path("errors"), help="default: errors")
+    parser.add_argument(
+        "catalog", nargs="?", type=Path, default=Path("errors"), help="default: errors"
+    )
     parser.add_argument("--examples", action="store_true", help="run both examples of each entry")
-    parser.add_argument("--against", type=Path, metavar="OLD", help="a released catalog, as a folder or an installed .errbridge.json, that must keep working")
+    parser.add_argument(
+        "--against",
+        type=Path,
+        metavar="OLD",
+        help="a released catalog, as a folder or an installed .errbridge.json, that must keep working",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

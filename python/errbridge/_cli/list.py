@@ -16,7 +16,9 @@ def run(arguments: argparse.Namespace) -> int:
     catalogs = _catalogs.chosen(arguments)
     namespaces = [catalog.namespace for catalog in catalogs]
     if arguments.namespace not in (None, *namespaces):
-        advice = hint(arguments.namespace, namespaces, f"those installed are {', '.join(namespaces)}")
+        advice = hint(
+            arguments.namespace, namespaces, f"those installed are {', '.join(namespaces)}"
+        )
         raise CatalogError(one_line(f"there is no catalog `{arguments.namespace}`{advice}"))
     rows = sorted(
         (catalog.code(entry), catalog.local_name(entry.class_name), one_line(entry.message))

@@ -88,7 +88,9 @@ class Isolate:
             raise
 
 
-def _raise(outcome: int, name: str, pickled: bytes | None, text: CauseText, report: str) -> NoReturn:
+def _raise(
+    outcome: int, name: str, pickled: bytes | None, text: CauseText, report: str
+) -> NoReturn:
     exception: Any = text
     try:
         exception = text if pickled is None else pickle.loads(pickled)

@@ -22,7 +22,9 @@ class Remains(NamedTuple):
 
 def _frames(stacks: bytes) -> list[tuple[str, int, str]]:
     """The frames of the thread that faulted, or else of the main one, innermost first."""
-    text = _ESCAPE.sub(lambda m: chr(int(m[1] or m[2] or m[3], 16)), stacks.decode(errors="replace"))
+    text = _ESCAPE.sub(
+        lambda m: chr(int(m[1] or m[2] or m[3], 16)), stacks.decode(errors="replace")
+    )
     threads = [block for block in text.split("\n\n") if _FRAME.search(block)]
     current = [block for block in threads if "Current thread" in block]
     frames = []

@@ -42,7 +42,12 @@ class Process:
             theirs.enter_context(channel)
             lifeline, held = os.pipe()
             self._stderr, stderr = os.pipe()
-            for stack, file in ((theirs, lifeline), (theirs, stderr), (ours, held), (ours, self._stderr)):
+            for stack, file in (
+                (theirs, lifeline),
+                (theirs, stderr),
+                (ours, held),
+                (ours, self._stderr),
+            ):
                 stack.callback(os.close, file)
             self._stacks = ours.enter_context(tempfile.TemporaryFile()).fileno()
             self._trails = ours.enter_context(tempfile.TemporaryFile()).fileno()
@@ -51,7 +56,10 @@ class Process:
             paths = [path for path in sys.path if isinstance(path, str)]
             self._child = subprocess.Popen(
                 [sys.executable, "-c", _START, *map(str, files), *paths],
-                stdin=subprocess.DEVNULL, stderr=stderr, pass_fds=files, start_new_session=True,
+                stdin=subprocess.DEVNULL,
+                stderr=stderr,
+                pass_fds=files,
+                start_new_session=True,
             )
             self._files = ours.pop_all()
         self._channel.setblocking(False)

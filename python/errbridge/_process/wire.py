@@ -1,20 +1,36 @@
 """What passes between a worker and its parent: pickles, each after its length."""
 
+import io
+import marshal
 import pickle
 import struct
-from collections.abc import Callable
+from types import CodeType
+from typing import TYPE_CHECKING, Any
 
 HEADER = struct.Struct("!Q")
 
 #: How a call ended.
 RETURNED, RAISED, UNSENDABLE, UNREADABLE = range(4)
 
-_dumps: Callable[..., bytes]
-try:
-    from cloudpickle import dumps as _dumps
-except ImportError:
-    from pickle import dumps as _dumps
+if TYPE_CHECKING:
+    from pickle import Pickler
+else:
+    try:
+        from cloudpickle import Pickler
+    except ImportError:
+        from pickle import Pickler
+
+
+class _Pickler(Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # Both ends are one interpreter. cloudpickle's own way can lose the code's file name.
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        inherited = getattr(super(), "reducer_override", None)
+        return NotImplemented if inherited is None else inherited(value)
 
 
 def dumps(value: object) -> bytes:
-    return _dumps(value, pickle.HIGHEST_PROTOCOL)
+    stream = io.BytesIO()
+    _Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(value)
+    return stream.getvalue()

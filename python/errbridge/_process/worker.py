@@ -59,7 +59,9 @@ def _exit(request: SystemExit, stacks: int) -> NoReturn:
     if not isinstance(request.code, int | None):
         print(request.code, file=sys.stderr)
     _flush()
-    os._exit(request.code & 0xFF if isinstance(request.code, int) else int(request.code is not None))
+    os._exit(
+        request.code & 0xFF if isinstance(request.code, int) else int(request.code is not None)
+    )
 
 
 def _failure(outcome: int, exception: BaseException) -> bytes:

@@ -47,5 +47,7 @@ def read(path: Path) -> Baseline:
 
 
 def write(path: Path, findings: Iterable[Finding]) -> None:
-    accepted = [{"name": f.name, "symbol": f.symbol, "libraries": sorted(_libraries(f))} for f in findings]
+    accepted = [
+        {"name": f.name, "symbol": f.symbol, "libraries": sorted(_libraries(f))} for f in findings
+    ]
     _output.write({path: json.dumps({"version": _VERSION, "accepted": accepted}, indent=2) + "\n"})

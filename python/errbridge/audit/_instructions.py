@@ -78,7 +78,9 @@ def _aarch64(code: bytes, start: int) -> Iterator[Instruction]:
         if last and (mnemonic in _ARM_BRANCHES or mnemonic.startswith(("b.", "ldr"))):
             post_indexed = "]" in operands
             target = None if post_indexed else int(last[1], 0)
-            yield Instruction(f"{mnemonic} {operands[: None if post_indexed else last.start()]}", target)
+            yield Instruction(
+                f"{mnemonic} {operands[: None if post_indexed else last.start()]}", target
+            )
         elif mnemonic == "add" and (add := _ARM_ADD.match(operands)) and add[2] in pages:
             yield Instruction(f"add {first} {add[2]}", pages[add[2]] + int(add[3], 0))
         elif (access := _ARM_ACCESS.match(operands)) and access[2] in pages:

@@ -66,7 +66,9 @@ def scan(paths: Sequence[str], namespaces: Sequence[str], progress: Progress) ->
     return audit
 
 
-def _shared(libraries: list[Library], namespaces: Sequence[str], audit: Audit) -> list[list[Function]]:
+def _shared(
+    libraries: list[Library], namespaces: Sequence[str], audit: Audit
+) -> list[list[Function]]:
     """The functions of each name that more than one library for a processor defines."""
     seen: set[int] = set()
     shared: set[int] = set()
@@ -96,7 +98,15 @@ def _compare(functions: list[Function], comparer: Comparer, audit: Audit) -> Fin
             audit.unreadable[function.library.name] = str(problem)
             continue
         versions[version:] = versions[version:] or [function]
-        definitions.append(Definition(function.library.name, function.visibility, function.size, function.file, version + 1))
+        definitions.append(
+            Definition(
+                function.library.name,
+                function.visibility,
+                function.size,
+                function.file,
+                version + 1,
+            )
+        )
     if len(versions) < 2:
         return None
     symbol = functions[0].symbol

@@ -36,7 +36,9 @@ class Finder:
         failures: list[OSError] = []
         for folder, children, names in os.walk(path, onerror=failures.append):
             children.sort()
-            files = [os.path.join(folder, n) for n in names if _LIBRARY.search(n) or n.endswith(".whl")]
+            files = [
+                os.path.join(folder, n) for n in names if _LIBRARY.search(n) or n.endswith(".whl")
+            ]
             for file in sorted(files, key=lambda file: (os.path.islink(file), file)):
                 yield from self._file(file)
         yield from (Source(str(f.filename), problem=reason_of(f)) for f in failures)
@@ -58,7 +60,14 @@ class Finder:
             yield Source(path, path)
 
     def _archive(self, path: str) -> Iterator[Source]:
-        failures = (OSError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+        failures = (
+            OSError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            NotImplementedError,
+            RuntimeError,
+        )
         try:
             archive = zipfile.ZipFile(path)
         except failures as error:

@@ -19,17 +19,25 @@ def faults(old: Catalog, new: Catalog) -> Iterator[Fault]:
         if name not in new.classes:
             yield error_class.place.fault("the class has been removed")
         elif lost := [base for base in old.lineage(name) if base not in new.lineage(name)]:
-            yield new.classes[name].place.fault(f"the class no longer derives from `{lost[0]}`", "base")
+            yield new.classes[name].place.fault(
+                f"the class no longer derives from `{lost[0]}`", "base"
+            )
     for name, entry in old.entries.items():
         if name not in new.entries:
             yield entry.place.fault(f"the code `{old.code(entry)}` has been removed")
             continue
         now = new.entries[name]
-        lost = [c for c in _catchable(old, entry.class_name) if c not in _catchable(new, now.class_name)]
+        lost = [
+            c for c in _catchable(old, entry.class_name) if c not in _catchable(new, now.class_name)
+        ]
         if lost:
-            yield now.place.fault(f"`except {lost[0]}` no longer catches it, as a `{now.class_name}`", "class")
+            yield now.place.fault(
+                f"`except {lost[0]}` no longer catches it, as a `{now.class_name}`", "class"
+            )
         if now.component != entry.component:
-            yield now.place.fault(f"it has left the header errors/{entry.component}.h, which C++ includes")
+            yield now.place.fault(
+                f"it has left the header errors/{entry.component}.h, which C++ includes"
+            )
         for cause in _field_changes(entry, now):
             yield now.place.fault(cause, "fields")
 

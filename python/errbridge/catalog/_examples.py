@@ -41,13 +41,18 @@ def _run(source: str) -> dict[str, str]:
         try:
             done = subprocess.run(
                 [sys.executable, "-P", _RUNNER, script, result, *paths],
-                cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS,
             )
         except subprocess.TimeoutExpired:
             return {"report": f"it did not end within {_SECONDS} s"}
         if not result.exists():
             last = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-            return {"report": ": ".join([f"its process ended with status {done.returncode}", *last])}
+            return {
+                "report": ": ".join([f"its process ended with status {done.returncode}", *last])
+            }
         ended: dict[str, str] = json.loads(result.read_text())
         return ended
 
@@ -61,7 +66,11 @@ def _check(catalog: Catalog, entry: Entry, outcome: Outcome) -> None:
         outcome.reports[entry.name] = report
     else:
         got = failed.get("code") or failed.get("report", "nothing").partition("\n")[0]
-        outcome.faults.append(entry.place.fault(f"`failing` should raise {catalog.code(entry)}, and gave {got}", "failing"))
+        outcome.faults.append(
+            entry.place.fault(
+                f"`failing` should raise {catalog.code(entry)}, and gave {got}", "failing"
+            )
+        )
     if fixed:
         got = fixed["report"].partition("\n")[0]
         outcome.faults.append(entry.place.fault(f"`fixed` should run, and gave {got}", "fixed"))
@@ -74,7 +83,11 @@ def run(catalog: Catalog) -> Outcome:
         if elsewhere := [NEEDS[need] for need in entry.needs if need in NEEDS]:
             outcome.skipped[entry.name] = " and ".join(elsewhere)
         elif missing := list(filter(_is_missing, modules)):
-            outcome.faults.append(entry.place.fault(f"its examples need `{missing[0]}`, which is not installed", "needs"))
+            outcome.faults.append(
+                entry.place.fault(
+                    f"its examples need `{missing[0]}`, which is not installed", "needs"
+                )
+            )
         elif entry.failing.strip():
             runnable.append(entry)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:

@@ -31,7 +31,11 @@ def _under(folder: Path) -> Iterator[Path]:
             yield folder / name
         elif name.endswith(".dist-info") and os.path.isfile(folder / name / "RECORD"):
             yield from _recorded(folder / name / "RECORD")
-        elif name.isidentifier() and os.path.isdir(folder / name) and os.access(folder / name, os.R_OK):
+        elif (
+            name.isidentifier()
+            and os.path.isdir(folder / name)
+            and os.access(folder / name, os.R_OK)
+        ):
             yield from sorted((folder / name).glob(f"*{SUFFIX}"))
 
 

@@ -18,7 +18,9 @@ _JARGON = {
 def faults(catalog: Catalog) -> Iterator[Fault]:
     for error_class in catalog.classes.values():
         if not error_class.doc:
-            yield error_class.place.fault("`doc` is missing: say what a caller who catches it can do")
+            yield error_class.place.fault(
+                "`doc` is missing: say what a caller who catches it can do"
+            )
     for entry in catalog.entries.values():
         for key, objection in (*_wording(entry), *_page(entry)):
             yield entry.place.fault(objection, key)
@@ -40,12 +42,24 @@ def _wording(entry: Entry) -> Iterator[tuple[str, str]]:
             if found := pattern.search(bare):
                 yield key, f"`{key}` shows {what}, in `{found[0]}`; say it in the user's terms"
         for field in entry.fields:
-            if field.element in ("tensor", "axis") and re.search(rf"[`'\"]\{{{field.name}\}}[`'\"]", text):
+            if field.element in ("tensor", "axis") and re.search(
+                rf"[`'\"]\{{{field.name}\}}[`'\"]", text
+            ):
                 yield key, f"`{key}` quotes `{{{field.name}}}`, which brings its own backticks"
-    if entry.message and not _template.fill(entry.message, lambda _: "").strip() and len(entry.fields) == 1:
-        yield "message", "`message` is nothing but a field; say what is wrong, and put foreign text last"
+    if (
+        entry.message
+        and not _template.fill(entry.message, lambda _: "").strip()
+        and len(entry.fields) == 1
+    ):
+        yield (
+            "message",
+            "`message` is nothing but a field; say what is wrong, and put foreign text last",
+        )
     if re.match(r"(can't|can not|couldn't|unable to|failed to)\b", entry.message):
-        yield "message", "`message` should say `cannot` for what never works, or `could not` for an attempt"
+        yield (
+            "message",
+            "`message` should say `cannot` for what never works, or `could not` for an attempt",
+        )
 
 
 def _page(entry: Entry) -> Iterator[tuple[str, str]]:
@@ -57,7 +71,10 @@ def _page(entry: Entry) -> Iterator[tuple[str, str]]:
     for key, source in (("failing", entry.failing), ("fixed", entry.fixed)):
         if not source.strip():
             if not (runs_elsewhere and entry.cpp):
-                yield key, f"`{key}` is missing; give an example, or `cpp` with `needs` and `tested_by`"
+                yield (
+                    key,
+                    f"`{key}` is missing; give an example, or `cpp` with `needs` and `tested_by`",
+                )
             continue
         try:
             ast.parse(source)

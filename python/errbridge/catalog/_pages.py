@@ -11,7 +11,10 @@ from errbridge.catalog._model import NEEDS, Catalog, Entry
 from errbridge.catalog._output import BANNER
 
 _HEAD = f"<!-- {BANNER} -->\n\n"
-_CODE_OR_TAG = re.compile(r"^(`{3,})[^\n`]*\n.*?^\1`*[ \t]*$|\\.|(?<!`)(`+)(?!`)(?:(?!\n\n).)*?(?<!`)\2(?!`)|(<)", re.S | re.M)
+_CODE_OR_TAG = re.compile(
+    r"^(`{3,})[^\n`]*\n.*?^\1`*[ \t]*$|\\.|(?<!`)(`+)(?!`)(?:(?!\n\n).)*?(?<!`)\2(?!`)|(<)",
+    re.S | re.M,
+)
 
 
 def _prose(text: str) -> str:
@@ -37,7 +40,9 @@ def _needs(entry: Entry) -> str:
     if not entry.needs:
         return ""
     needs = " and ".join(NEEDS.get(need, f"`{need}`") for need in entry.needs)
-    return f"The example needs {needs}." + (f" {_span(entry.tested_by)} exercises it." if entry.tested_by else "")
+    return f"The example needs {needs}." + (
+        f" {_span(entry.tested_by)} exercises it." if entry.tested_by else ""
+    )
 
 
 def _class_doc(catalog: Catalog, name: str) -> str:
@@ -53,7 +58,9 @@ def _file(entry: Entry) -> str:
 def _page(catalog: Catalog, entry: Entry, report: str | None) -> Iterator[str]:
     yield f"# `{catalog.code(entry)}`"
     bases = ", ".join(f"`{name}`" for name in catalog.lineage(entry.class_name)[1:])
-    yield f"Raised as `{catalog.qualified_name(entry.class_name)}`" + (f", which derives from {bases}." if bases else ".")
+    yield f"Raised as `{catalog.qualified_name(entry.class_name)}`" + (
+        f", which derives from {bases}." if bases else "."
+    )
     yield _block(entry.message + (f"\nhelp: {entry.help}" if entry.help else ""))
     yield _prose(entry.explanation)
     if entry.fields:
@@ -79,7 +86,10 @@ def _index(catalog: Catalog) -> Iterator[str]:
     for name in sorted(by_class, key=lambda name: catalog.lineage(name)[::-1]):
         yield f"## {catalog.local_name(name)}"
         yield _prose(_class_doc(catalog, name))
-        yield "\n".join(f"- [`{catalog.code(entry)}`]({_file(entry)}): {_span(entry.message)}" for entry in by_class[name])
+        yield "\n".join(
+            f"- [`{catalog.code(entry)}`]({_file(entry)}): {_span(entry.message)}"
+            for entry in by_class[name]
+        )
 
 
 def markdown(catalog: Catalog, reports: Mapping[str, str]) -> dict[str, str]:
@@ -94,7 +104,9 @@ def plain(catalog: Catalog, entry: Entry) -> str:
     def section(title: str, text: str) -> str:
         return f"{title}:\n{textwrap.indent(text.strip(chr(10)), '    ')}" if text.strip() else ""
 
-    lineage = " < ".join([catalog.qualified_name(entry.class_name), *catalog.lineage(entry.class_name)[1:]])
+    lineage = " < ".join(
+        [catalog.qualified_name(entry.class_name), *catalog.lineage(entry.class_name)[1:]]
+    )
     parts = [
         f"{catalog.code(entry)} ({lineage})",
         f"    {entry.message}" + (f"\n    help: {entry.help}" if entry.help else ""),

@@ -51,7 +51,9 @@ class all_ranks:
         self._earlier: Any = dist.PrefixStore(f"errbridge/{count - 2}", store)
         self._first_collective = self._collectives()
         self._left = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, args=(threading.get_ident(),), daemon=True)
+        self._watcher = threading.Thread(
+            target=self._watch, args=(threading.get_ident(),), daemon=True
+        )
         self._watcher.start()
 
     def _collectives(self) -> int:
@@ -68,9 +70,13 @@ class all_ranks:
                 if not self._store.check(["failed"]):
                     continue
                 frame = sys._current_frames().get(thread)
-                inside = frame is not None and frame.f_globals.get("__name__", "").startswith("torch.distributed")
+                inside = frame is not None and frame.f_globals.get("__name__", "").startswith(
+                    "torch.distributed"
+                )
                 waited = waited + _WATCH_SECONDS if inside else 0.0
-                ahead = self._collectives() - self._first_collective > int(self._store.get("failed"))
+                ahead = self._collectives() - self._first_collective > int(
+                    self._store.get("failed")
+                )
                 if ahead or waited > _STUCK_SECONDS:
                     self._close_connections()
                     return
@@ -83,7 +89,12 @@ class all_ranks:
             peer = (self._ranks.index(self._rank) + 1) % len(self._ranks)
             self._group.recv([torch.empty(1)], peer, _UNUSED_TAG).wait(timedelta(milliseconds=1))
 
-    def __exit__(self, kind: type[BaseException] | None, exception: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        exception: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
         if self._alone:
             return
         self._left.set()
@@ -99,10 +110,16 @@ class all_ranks:
                 return  # This rank's own error says more than the loss of the store.
             raise errors.ranks_unreachable(self._rank) from failure
         if error is not None:
-            raise error.with_traceback(traceback) from (error.__cause__ if isinstance(exception, Error | None) else exception)
+            raise error.with_traceback(traceback) from (
+                error.__cause__ if isinstance(exception, Error | None) else exception
+            )
 
     def _publish(self, exception: BaseException | None) -> None:
-        is_freed = isinstance(exception, RuntimeError) and not isinstance(exception, Error) and self._store.check(["closed"])
+        is_freed = (
+            isinstance(exception, RuntimeError)
+            and not isinstance(exception, Error)
+            and self._store.check(["closed"])
+        )
         report = b""
         if exception is not None and not is_freed:
             if isinstance(exception, Error):
@@ -123,7 +140,11 @@ class all_ranks:
         deadline, pause = time.monotonic() + self._timeout, 0.0001
         while not self._store.check(keys) and time.monotonic() < deadline:
             time.sleep(pause := min(pause * 2, _WATCH_SECONDS))
-        absent = [] if self._store.check(keys) else [r for r in self._ranks if not self._store.check([str(r)])]
+        absent = (
+            []
+            if self._store.check(keys)
+            else [r for r in self._ranks if not self._store.check([str(r)])]
+        )
         found: list[Error] = []
         if self._store.check(["failed"]):
             reports = (self._store.get(str(rank)) for rank in self._ranks if rank not in absent)

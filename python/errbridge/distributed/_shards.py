@@ -8,7 +8,9 @@ from errbridge import Error, errors
 from errbridge.distributed._all_ranks import all_ranks
 
 
-def check_shards(shard: Any, axis: int | None = 0, *, name: str = "tensor", group: Any = None) -> tuple[int, ...]:
+def check_shards(
+    shard: Any, axis: int | None = 0, *, name: str = "tensor", group: Any = None
+) -> tuple[int, ...]:
     """Returns the global shape, or raises the same error on every rank. Every rank has to call it.
 
     `shard` is anything with a `shape` and a `dtype`. All ranks need the same of both, so that each
@@ -20,7 +22,11 @@ def check_shards(shard: Any, axis: int | None = 0, *, name: str = "tensor", grou
         shape = [int(size) for size in shard.shape]
         if axis is not None and not -len(shape) <= axis < len(shape):
             raise errors.axis_range("check_shards", axis, name, len(shape))
-    ours = (shape, str(shard.dtype).removeprefix("torch."), None if axis is None else axis % len(shape))
+    ours = (
+        shape,
+        str(shard.dtype).removeprefix("torch."),
+        None if axis is None else axis % len(shape),
+    )
     gathered: list[Any] = [ours]
     if dist.is_initialized():
         gathered *= dist.get_world_size(group)
@@ -28,7 +34,11 @@ def check_shards(shard: Any, axis: int | None = 0, *, name: str = "tensor", grou
     shapes, dtypes, axes = zip(*gathered, strict=True)
 
     found: list[Error] = []
-    for what, values in (("rank", [len(s) for s in shapes]), ("dtype", dtypes), ("split axis", axes)):
+    for what, values in (
+        ("rank", [len(s) for s in shapes]),
+        ("dtype", dtypes),
+        ("split axis", axes),
+    ):
         if len(set(values)) > 1:
             found.append(errors.shards_differ(name, what, [str(value) for value in values]))
     if len({len(s) for s in shapes}) == 1:
@@ -39,4 +49,6 @@ def check_shards(shard: Any, axis: int | None = 0, *, name: str = "tensor", grou
         for other in found[1:]:
             found[0].with_related(other)
         raise found[0]
-    return tuple(size * len(shapes) if index == axes[0] else size for index, size in enumerate(shape))
+    return tuple(
+        size * len(shapes) if index == axes[0] else size for index, size in enumerate(shape)
+    )

@@ -112,7 +112,9 @@ class Authoring:
                 declared.append(TensorInfo(shape, spec.dtype, strides=strides))
                 self._declared = declared
 
-    def from_pytorch(self, tensor: object, static_sizes: bool = False, *, name: str | None = None) -> Tensor:
+    def from_pytorch(
+        self, tensor: object, static_sizes: bool = False, *, name: str | None = None
+    ) -> Tensor:
         """Declares an input like `tensor`, which may be any array."""
         found: list[TensorInfo] = []
         self._recorder.begin("from_pytorch")
@@ -121,11 +123,17 @@ class Authoring:
             return faulty
         info = found[0]
         return self.define_tensor(
-            dtype=info.dtype, is_cpu=info.ndim == 0 and info.device == "cpu", name=name,
-            sizes=info.shape, strides=info.strides, static_sizes=static_sizes,
+            dtype=info.dtype,
+            is_cpu=info.ndim == 0 and info.device == "cpu",
+            name=name,
+            sizes=info.shape,
+            strides=info.strides,
+            static_sizes=static_sizes,
         )
 
-    def define_scalar(self, value: object = None, dtype: object = None, *, name: str | None = None) -> Scalar:
+    def define_scalar(
+        self, value: object = None, dtype: object = None, *, name: str | None = None
+    ) -> Scalar:
         """A constant, or with no value, the next input, which is by default a float64."""
         recorder = self._recorder
         if isinstance(value, DataType) and dtype is None:
@@ -145,7 +153,13 @@ class Authoring:
 
     define_constant = define_scalar
 
-    def define_vector(self, values: Sequence[int | Scalar] | int | None = None, dtype: object = DataType.Int, *, size: int | None = None) -> Vector:
+    def define_vector(
+        self,
+        values: Sequence[int | Scalar] | int | None = None,
+        dtype: object = DataType.Int,
+        *,
+        size: int | None = None,
+    ) -> Vector:
         """A list of integers and scalars, or given a length, the next input."""
         recorder, items = self._recorder, list[Scalar]()
         given = size if values is None else values
@@ -164,9 +178,18 @@ class Authoring:
             items.extend(Scalar(recorder, value) for value in ids)
 
         recorder.begin("define_vector")
-        return Vector(items) if recorder.attempt(define) else Vector([recorder.faulty()], is_faulty=True)
+        return (
+            Vector(items)
+            if recorder.attempt(define)
+            else Vector([recorder.faulty()], is_faulty=True)
+        )
 
-    def add_output(self, output: Tensor | Scalar, alias_input: Tensor | None = None, stride_order: Sequence[int] | None = None) -> None:
+    def add_output(
+        self,
+        output: Tensor | Scalar,
+        alias_input: Tensor | None = None,
+        stride_order: Sequence[int] | None = None,
+    ) -> None:
         """Returns a value from the program, or with `alias_input`, writes it over that input."""
         recorder = self._recorder
         if isinstance(alias_input, list | tuple):  # nvFuser takes the order second, too.
@@ -174,7 +197,9 @@ class Authoring:
 
         def add() -> None:
             alias = None if alias_input is None else recorder.operand(alias_input)
-            order = None if stride_order is None else _settings.integers("stride_order", stride_order)
+            order = (
+                None if stride_order is None else _settings.integers("stride_order", stride_order)
+            )
             recorder.native.add_output(recorder.operand(output), alias, order)
 
         recorder.begin("add_output")

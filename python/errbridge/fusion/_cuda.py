@@ -25,12 +25,16 @@ class Loaded(NamedTuple):
 
 
 class Launcher:
-    def __init__(self, device: str, library: _libraries.Library, inputs: tuple[object, ...]) -> None:
+    def __init__(
+        self, device: str, library: _libraries.Library, inputs: tuple[object, ...]
+    ) -> None:
         kind, _, index = device.partition(":")
         arrays = [given for given in inputs if hasattr(given, "shape") and len(given.shape) > 0]
         foreign = [a for a in arrays if not isinstance(_libraries.of((a,)), _libraries.Torch)]
         if kind != "cuda" or foreign or importlib.util.find_spec("torch") is None:
-            raise errors.no_back_end(device, type(foreign[0]).__module__ if foreign else library.name)
+            raise errors.no_back_end(
+                device, type(foreign[0]).__module__ if foreign else library.name
+            )
         self._driver = _driver.load()
         try:
             import cuda.core
@@ -64,7 +68,9 @@ class Launcher:
         check_driver((version // 1000, version % 1000 // 10), _nvrtc.load()[1])
         numbers = [number for number, step in enumerate(lowered.steps) if "source" in step]
         loaded = Loaded(lowered, {})
-        attribute = self._driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        attribute = (
+            self._driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        )
         with self._on_device():
             for number, kernel in zip(numbers, _nvrtc.compile_kernels(lowered), strict=True):
                 function = self._core.ObjectCode.from_cubin(kernel.cubin).get_kernel(kernel.name)
@@ -77,9 +83,13 @@ class Launcher:
     def run(self, loaded: Loaded, arguments: list[Any]) -> list[Any]:
         def launch(number: int, parameters: list[int | bytes]) -> None:
             step = loaded.lowered.steps[number]
-            config = self._core.LaunchConfig(grid=step["grid"], block=step["block"], shmem_size=step["shared_bytes"])
+            config = self._core.LaunchConfig(
+                grid=step["grid"], block=step["block"], shmem_size=step["shared_bytes"]
+            )
             values = [
-                np.frombuffer(value, _CARRIERS[len(value)])[0] if isinstance(value, bytes) else value
+                np.frombuffer(value, _CARRIERS[len(value)])[0]
+                if isinstance(value, bytes)
+                else value
                 for value in parameters
             ]
             self._core.launch(stream, config, loaded.kernels[number], *values)

@@ -28,7 +28,9 @@ def _schedule(given: Schedule | None) -> _core.Schedule | None:
 
 def _inputs(given: Inputs) -> tuple[object, ...]:
     if not isinstance(given, list | tuple):
-        raise errors.invalid_setting("inputs", f"of type {type(given).__name__}", "a list or a tuple")
+        raise errors.invalid_setting(
+            "inputs", f"of type {type(given).__name__}", "a list or a tuple"
+        )
     return tuple(given)
 
 
@@ -54,12 +56,20 @@ class FusionDefinition(Authoring):
             if self._recorder.is_open:
                 raise errors.definition_state(action, "inside the definition's `with` block")
             if type(self).definition is FusionDefinition.definition:
-                raise errors.definition_state(action, "until a `with` block has defined the program")
+                raise errors.definition_state(
+                    action, "until a `with` block has defined the program"
+                )
             with self:
                 self.definition()
         return self._recorder.native
 
-    def check(self, inputs: Inputs | None = None, *, target: TargetLike | None = None, schedule: Schedule | None = None) -> None:
+    def check(
+        self,
+        inputs: Inputs | None = None,
+        *,
+        target: TargetLike | None = None,
+        schedule: Schedule | None = None,
+    ) -> None:
         """Makes every check short of a compiler, and runs nothing.
 
         An input may be a `TensorInfo`, and under `target` a host array stands for one on the
@@ -73,23 +83,55 @@ class FusionDefinition(Authoring):
         else:
             native.prepare(_inputs(given), chosen, _schedule(schedule), {})
 
-    def _lower(self, inputs: Inputs, target: Target, schedule: Schedule | None, coordinates: Mapping[str, int] | None) -> Lowered:
+    def _lower(
+        self,
+        inputs: Inputs,
+        target: Target,
+        schedule: Schedule | None,
+        coordinates: Mapping[str, int] | None,
+    ) -> Lowered:
         native = self._native("lower")
-        prepared = native.prepare(_inputs(inputs), target._native, _schedule(schedule), _coordinates(coordinates))
+        prepared = native.prepare(
+            _inputs(inputs), target._native, _schedule(schedule), _coordinates(coordinates)
+        )
         return Lowered(prepared, target, self._recorder.sources)
 
-    def lower(self, inputs: Inputs, *, target: TargetLike, schedule: Schedule | None = None, coordinates: Mapping[str, int] | None = None) -> list[Kernel]:
+    def lower(
+        self,
+        inputs: Inputs,
+        *,
+        target: TargetLike,
+        schedule: Schedule | None = None,
+        coordinates: Mapping[str, int] | None = None,
+    ) -> list[Kernel]:
         """The program's CUDA kernels, in order, specialised to these inputs' sizes and strides."""
         return self._lower(inputs, Target(target), schedule, coordinates).kernels()
 
-    def compile(self, inputs: Inputs, *, target: TargetLike, schedule: Schedule | None = None, coordinates: Mapping[str, int] | None = None, options: Sequence[str] = ()) -> list[Kernel]:
+    def compile(
+        self,
+        inputs: Inputs,
+        *,
+        target: TargetLike,
+        schedule: Schedule | None = None,
+        coordinates: Mapping[str, int] | None = None,
+        options: Sequence[str] = (),
+    ) -> list[Kernel]:
         """As `lower`, with each kernel's `cubin`. It needs no GPU. `options` go to NVRTC."""
         from errbridge.fusion._nvrtc import compile_kernels
 
-        flags = tuple(_settings.text("options", flag) for flag in _settings.items("options", options))
+        flags = tuple(
+            _settings.text("options", flag) for flag in _settings.items("options", options)
+        )
         return compile_kernels(self._lower(inputs, Target(target), schedule, coordinates), flags)
 
-    def execute(self, inputs: Inputs, *, device: object = None, schedule: Schedule | None = None, coordinates: Mapping[str, int] | None = None) -> list[Any]:
+    def execute(
+        self,
+        inputs: Inputs,
+        *,
+        device: object = None,
+        schedule: Schedule | None = None,
+        coordinates: Mapping[str, int] | None = None,
+    ) -> list[Any]:
         """Computes the outputs where the inputs live, as arrays of the inputs' own library.
 
         `device` is where the inputs have to be, and where a program with none runs.

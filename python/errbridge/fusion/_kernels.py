@@ -69,7 +69,11 @@ class Lowered:
     def kernels(self) -> list[Kernel]:
         return [
             Kernel(
-                step["name"], step["source"], (step["grid"], 1, 1), (step["block"], 1, 1), step["shared_bytes"],
+                step["name"],
+                step["source"],
+                (step["grid"], 1, 1),
+                (step["block"], 1, 1),
+                step["shared_bytes"],
                 Schedule(step["block"], step["vectorize"], step["persistent"], step["index_bits"]),
             )
             for step in self.kernel_steps()

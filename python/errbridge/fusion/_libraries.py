@@ -39,8 +39,11 @@ class Library:
         if 0 in shape:
             return np.empty(shape, info.dtype.value)
         interface = {
-            "version": 3, "data": (info.address, True), "typestr": f"|V{size}",
-            "shape": tuple(shape), "strides": tuple(stride * size for stride in strides),
+            "version": 3,
+            "data": (info.address, True),
+            "typestr": f"|V{size}",
+            "shape": tuple(shape),
+            "strides": tuple(stride * size for stride in strides),
         }
         holder = SimpleNamespace(__array_interface__=interface, owner=array)
         return np.asarray(holder).view(info.dtype.value)

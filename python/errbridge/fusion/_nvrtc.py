@@ -8,7 +8,9 @@ from typing import Any
 from errbridge import Error, errors
 from errbridge.fusion._kernels import Kernel, Lowered
 
-_COMPLAINT = re.compile(r"^(?:(.*)\((\d+)\): )?(?:catastrophic |ptxas |nvrtc: )?error\b[^:]*: (.*)", re.M)
+_COMPLAINT = re.compile(
+    r"^(?:(.*)\((\d+)\): )?(?:catastrophic |ptxas |nvrtc: )?error\b[^:]*: (.*)", re.M
+)
 _OUT_OF_MEMORY = 1
 
 
@@ -46,7 +48,9 @@ def _compile(source: str, options: tuple[str, ...]) -> bytes:
     try:
         (code,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
         if code:
-            raise _Rejected(code, fetch("ProgramLog").rstrip(b"\0").decode(errors="replace").strip())
+            raise _Rejected(
+                code, fetch("ProgramLog").rstrip(b"\0").decode(errors="replace").strip()
+            )
         return fetch("CUBIN")
     finally:
         nvrtc.nvrtcDestroyProgram(program)
@@ -58,7 +62,9 @@ def _explain(code: Any, log: str, lowered: Lowered, step: dict[str, Any]) -> Err
     if "gpu-architecture" in log:
         return errors.nvrtc_invalid_option(code.name, int(code)).with_context(log)
     found = _COMPLAINT.search(log)
-    error = errors.kernel_compilation(load()[1], lowered.target.arch, found[3] if found else code.name)
+    error = errors.kernel_compilation(
+        load()[1], lowered.target.arch, found[3] if found else code.name
+    )
     for value in reversed(step["operations"] if found and found[2] else ()):
         label = lowered.sources.label(value, "in the code for this")
         if found and (label.file, label.line) == (found[1], int(found[2])):

@@ -19,13 +19,23 @@ def _listed(axes: object) -> object:
 
 def _reduced(dims: Axes, dim: int | None, keepdim: bool) -> dict[str, Any]:
     axes = dim if dims is None else dims
-    return {"dims": [] if axes is None else _listed(axes), "all": [axes is None], "keepdim": [bool(keepdim)]}
+    return {
+        "dims": [] if axes is None else _listed(axes),
+        "all": [axes is None],
+        "keepdim": [bool(keepdim)],
+    }
 
 
 def _reduction(kind: str) -> Callable[..., Any]:
     def method(
-        self: "Ops", arg: Tensor, dims: Axes = None, keepdim: bool = False, dtype: object = None,
-        *, dim: int | None = None, name: str | None = None,
+        self: "Ops",
+        arg: Tensor,
+        dims: Axes = None,
+        keepdim: bool = False,
+        dtype: object = None,
+        *,
+        dim: int | None = None,
+        name: str | None = None,
     ) -> Any:
         """Reduces over `dims`, by default all of them, in `dtype` if that is given."""
         return self._record(kind, (arg,), name, dtype=dtype, **_reduced(dims, dim, keepdim))
@@ -43,12 +53,30 @@ class Ops(Pointwise):
     min = _reduction("min")
     mean = _reduction("mean")
 
-    def var(self, arg: Tensor, dims: Axes = None, correction: int = 1, keepdim: bool = False, dtype: object = None, *, name: str | None = None) -> Any:
+    def var(
+        self,
+        arg: Tensor,
+        dims: Axes = None,
+        correction: int = 1,
+        keepdim: bool = False,
+        dtype: object = None,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """The variance. Its divisor is the number of elements less `correction`."""
         reduced = _reduced(dims, None, keepdim)
         return self._record("var", (arg,), name, dtype=dtype, **reduced, correction=[correction])
 
-    def var_mean(self, arg: Tensor, dims: Axes = None, correction: int = 1, keepdim: bool = False, dtype: object = None, *, name: str | None = None) -> tuple[Any, Any]:
+    def var_mean(
+        self,
+        arg: Tensor,
+        dims: Axes = None,
+        correction: int = 1,
+        keepdim: bool = False,
+        dtype: object = None,
+        *,
+        name: str | None = None,
+    ) -> tuple[Any, Any]:
         """The variance and the mean."""
         reduced = {**_reduced(dims, None, keepdim), "dtype": dtype, "spelling": "var_mean"}
         names = [None, None] if name is None else [f"{name}[0]", f"{name}[1]"]
@@ -62,17 +90,25 @@ class Ops(Pointwise):
         """As NumPy's. It is checked here, and computed by the inputs' own array library."""
         return self._record("matmul", (arg_a, arg_b), name)
 
-    def linear(self, arg_a: Tensor, arg_b: Tensor, bias: Tensor | None = None, *, name: str | None = None) -> Any:
+    def linear(
+        self, arg_a: Tensor, arg_b: Tensor, bias: Tensor | None = None, *, name: str | None = None
+    ) -> Any:
         """`arg_a @ arg_b.T + bias`."""
         return self._record("linear", (arg_a, arg_b, bias)[: 2 if bias is None else 3], name)
 
-    def broadcast(self, arg: Tensor, is_broadcast_dim: Sequence[bool], *, name: str | None = None) -> Any:
+    def broadcast(
+        self, arg: Tensor, is_broadcast_dim: Sequence[bool], *, name: str | None = None
+    ) -> Any:
         """Adds an axis of size 1 for each True."""
         return self._record("broadcast", (arg,), name, is_broadcast_dim=is_broadcast_dim)
 
-    def broadcast_in_dim(self, arg: Tensor, shape: Sizes, broadcast_dims: Sequence[int], *, name: str | None = None) -> Any:
+    def broadcast_in_dim(
+        self, arg: Tensor, shape: Sizes, broadcast_dims: Sequence[int], *, name: str | None = None
+    ) -> Any:
         """Stretches to `shape`, with axis i at `broadcast_dims[i]`. -1 keeps a size."""
-        return self._record("broadcast_in_dim", (arg,), name, shape=shape, broadcast_dims=broadcast_dims)
+        return self._record(
+            "broadcast_in_dim", (arg,), name, shape=shape, broadcast_dims=broadcast_dims
+        )
 
     def expand(self, arg: Tensor, shape: Sizes, *, name: str | None = None) -> Any:
         """Stretches axes of size 1, and adds leading ones. -1 keeps a size."""
@@ -86,39 +122,91 @@ class Ops(Pointwise):
         """Axis i of the result is axis `dims[i]`."""
         return self._record("permute", (arg,), name, dims=dims)
 
-    def squeeze(self, arg: Tensor, dims: Sequence[int] | int, squeeze_expanded: bool = False, *, name: str | None = None) -> Any:
+    def squeeze(
+        self,
+        arg: Tensor,
+        dims: Sequence[int] | int,
+        squeeze_expanded: bool = False,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """Drops axes of size 1, and with `squeeze_expanded`, ones that were stretched from it."""
-        return self._record("squeeze", (arg,), name, dims=_listed(dims), expanded=[bool(squeeze_expanded)])
-
-    def slice(self, arg: Tensor, start_indices: Sizes, end_indices: Sizes, strides: Sizes | None = None, manual_normalization: bool = False, *, name: str | None = None) -> Any:
-        """As Python slices. With `manual_normalization`, a bound out of range is an error."""
         return self._record(
-            "slice", (arg,), name, start_indices=start_indices, end_indices=end_indices,
-            strides=[] if strides is None else strides, manual=[bool(manual_normalization)], unit=[strides is None],
+            "squeeze", (arg,), name, dims=_listed(dims), expanded=[bool(squeeze_expanded)]
         )
 
-    def cat(self, tensors: Sequence[Tensor], dim: int = 0, manual_padding: bool = False, *, name: str | None = None) -> Any:
+    def slice(
+        self,
+        arg: Tensor,
+        start_indices: Sizes,
+        end_indices: Sizes,
+        strides: Sizes | None = None,
+        manual_normalization: bool = False,
+        *,
+        name: str | None = None,
+    ) -> Any:
+        """As Python slices. With `manual_normalization`, a bound out of range is an error."""
+        return self._record(
+            "slice",
+            (arg,),
+            name,
+            start_indices=start_indices,
+            end_indices=end_indices,
+            strides=[] if strides is None else strides,
+            manual=[bool(manual_normalization)],
+            unit=[strides is None],
+        )
+
+    def cat(
+        self,
+        tensors: Sequence[Tensor],
+        dim: int = 0,
+        manual_padding: bool = False,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """With `manual_padding`, each tensor is already padded with zeros to the result's size."""
         return self._record("cat", tensors, name, dim=[dim], padded=[bool(manual_padding)])
 
-    def pad(self, arg: Tensor, pad_widths: Sizes, value: Operand | None = None, *, name: str | None = None) -> Any:
+    def pad(
+        self,
+        arg: Tensor,
+        pad_widths: Sizes,
+        value: Operand | None = None,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """The widths come in pairs, from the last axis backwards. A negative one cuts."""
-        return self._record("pad", (arg, 0 if value is None else value), name, pad_widths=pad_widths)
+        return self._record(
+            "pad", (arg, 0 if value is None else value), name, pad_widths=pad_widths
+        )
 
     def index_select(self, arg: Tensor, index: Tensor, dim: int, *, name: str | None = None) -> Any:
         """The slices along `dim` that `index` lists."""
         return self._record("index_select", (arg, index), name, dim=[dim])
 
-    def full(self, shape: Sizes, fill_value: Operand, dtype: object = None, *, name: str | None = None) -> Any:
+    def full(
+        self, shape: Sizes, fill_value: Operand, dtype: object = None, *, name: str | None = None
+    ) -> Any:
         """By default it is float32."""
         return self._record("full", (fill_value,), name, dtype=dtype, shape=shape)
 
-    def iota(self, length: int | Scalar, start: Operand | None = None, step: Operand | None = None, dtype: object = None, *, name: str | None = None) -> Any:
+    def iota(
+        self,
+        length: int | Scalar,
+        start: Operand | None = None,
+        step: Operand | None = None,
+        dtype: object = None,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """`start + i * step` for each i below `length`. By default it is 0, 1, 2... in int64."""
         operands = (0 if start is None else start, 1 if step is None else step)
         return self._record("iota", operands, name, dtype=dtype, length=[length])
 
-    def stride_order(self, arg: Tensor, stride_order: Sequence[int], *, name: str | None = None) -> Any:
+    def stride_order(
+        self, arg: Tensor, stride_order: Sequence[int], *, name: str | None = None
+    ) -> Any:
         """Asks for a layout if the result is an output. 0 marks the innermost axis."""
         return self._record("stride_order", (arg,), name, stride_order=stride_order)
 
@@ -128,7 +216,9 @@ class Ops(Pointwise):
 
     def shape(self, arg: Tensor) -> Vector:
         """The size of each axis."""
-        return arg.shape() if isinstance(arg, Tensor) else Vector([self.size(arg, 0)], is_faulty=True)
+        return (
+            arg.shape() if isinstance(arg, Tensor) else Vector([self.size(arg, 0)], is_faulty=True)
+        )
 
     tensor_sizes = shape
 

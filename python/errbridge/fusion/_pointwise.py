@@ -115,27 +115,50 @@ class Pointwise:
         """`x` where the bool `condition` holds, and `y` elsewhere."""
         return self._record("where", (condition, x, y), name)
 
-    def threshold(self, arg: Operand, threshold: Operand, value: Operand, *, name: str | None = None) -> Any:
+    def threshold(
+        self, arg: Operand, threshold: Operand, value: Operand, *, name: str | None = None
+    ) -> Any:
         """`value` where `arg` is at most `threshold`, and `arg` elsewhere."""
         return self._record("threshold", (arg, threshold, value), name)
 
-    def lerp(self, start: Operand, end: Operand, weight: Operand, *, name: str | None = None) -> Any:
+    def lerp(
+        self, start: Operand, end: Operand, weight: Operand, *, name: str | None = None
+    ) -> Any:
         """`start + weight * (end - start)`."""
         return self._record("lerp", (start, end, weight), name)
 
-    def add_alpha(self, arg1: Operand, arg2: Operand, alpha: Operand, *, name: str | None = None) -> Any:
+    def add_alpha(
+        self, arg1: Operand, arg2: Operand, alpha: Operand, *, name: str | None = None
+    ) -> Any:
         """`arg1 + arg2 * alpha`."""
         return self._record("add_alpha", (arg1, arg2, alpha), name)
 
-    def sub_alpha(self, arg1: Operand, arg2: Operand, alpha: Operand, *, name: str | None = None) -> Any:
+    def sub_alpha(
+        self, arg1: Operand, arg2: Operand, alpha: Operand, *, name: str | None = None
+    ) -> Any:
         """`arg1 - arg2 * alpha`."""
         return self._record("sub_alpha", (arg1, arg2, alpha), name)
 
-    def addcmul(self, arg: Operand, tensor1: Operand, tensor2: Operand, value: Operand, *, name: str | None = None) -> Any:
+    def addcmul(
+        self,
+        arg: Operand,
+        tensor1: Operand,
+        tensor2: Operand,
+        value: Operand,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """`arg + value * tensor1 * tensor2`."""
         return self._record("addcmul", (arg, tensor1, tensor2, value), name)
 
-    def clamp(self, arg: Operand, min_val: Operand | None = None, max_val: Operand | None = None, *, name: str | None = None) -> Any:
+    def clamp(
+        self,
+        arg: Operand,
+        min_val: Operand | None = None,
+        max_val: Operand | None = None,
+        *,
+        name: str | None = None,
+    ) -> Any:
         """`arg`, held within whichever bounds are given."""
         bounds = [bound for bound in (min_val, max_val) if bound is not None]
         kind = ("cast", "minimum" if min_val is None else "maximum", "clamp")[len(bounds)]

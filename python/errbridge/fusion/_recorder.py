@@ -104,7 +104,9 @@ class Recorder:
     def operand(self, given: object) -> int:
         if not isinstance(given, Value):
             if isinstance(given, Vector | str) or hasattr(given, "__len__") or given is None:
-                raise _settings.invalid("operand", given, "a tensor or scalar of this fusion, or a number")
+                raise _settings.invalid(
+                    "operand", given, "a tensor or scalar of this fusion, or a number"
+                )
             return self.add(self.native.add_literal, given, None, name="")
         if given._recorder is not self:
             sources = given._recorder.sources
@@ -138,7 +140,9 @@ class Recorder:
                 raise _settings.invalid("tensors", operands, "one tensor or more")
             lists = [self.argument(key, value) for key, value in arguments.items()]
             typed = optional_dtype(dtype)
-            self.add(self.native.add_operation, kind, spelling or kind, ids, lists, typed, name=name)
+            self.add(
+                self.native.add_operation, kind, spelling or kind, ids, lists, typed, name=name
+            )
 
         self.begin(spelling or kind)
         return self.value(define, index)

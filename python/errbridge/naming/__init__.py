@@ -1,9 +1,9 @@
 """The user's own names and source lines, for a front end that builds a program from their calls.
 
-    def define_tensor(self, shape):
-        tensor.site = call_site()  # cheap: nothing is read yet
-        ...
-    error.with_label(tensor.site.label("declared here", tensor=tensor.site.name()))
+def define_tensor(self, shape):
+    tensor.site = call_site()  # cheap: nothing is read yet
+    ...
+error.with_label(tensor.site.label("declared here", tensor=tensor.site.name()))
 """
 
 import sys

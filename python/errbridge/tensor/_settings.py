@@ -9,7 +9,9 @@ from errbridge import Error, errors
 
 
 def invalid(name: str, value: object, expected: str) -> Error:
-    shown = "a huge integer" if isinstance(value, int) and abs(value) >> 256 else reprlib.repr(value)
+    shown = (
+        "a huge integer" if isinstance(value, int) and abs(value) >> 256 else reprlib.repr(value)
+    )
     return errors.invalid_setting(name, shown, expected)
 
 
@@ -45,7 +47,9 @@ def text(name: str, value: object) -> str:
 def extents(shape: object) -> list[int | str]:
     """A declared shape, in which None is another way to write -1."""
     return [
-        text("shape", size) if isinstance(size, str) else integer("shape", -1 if size is None else size)
+        text("shape", size)
+        if isinstance(size, str)
+        else integer("shape", -1 if size is None else size)
         for size in items("shape", shape)
     ]
 

@@ -94,11 +94,16 @@ class Signature:
         places = []
         for name in self.specs:
             parameter = parameters.get(name)
-            if parameter is None or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            if parameter is None or parameter.kind in (
+                parameter.VAR_POSITIONAL,
+                parameter.VAR_KEYWORD,
+            ):
                 expected = f"a parameter of the function: {', '.join(parameters) or 'it has none'}"
                 raise _settings.invalid("spec", name, expected)
             by_name = parameter.kind is parameter.KEYWORD_ONLY
-            places.append((-1 if by_name else list(parameters).index(name), parameter.default is None))
+            places.append(
+                (-1 if by_name else list(parameters).index(name), parameter.default is None)
+            )
         check = _core.checker(self._native, places)
 
         @functools.wraps(function)

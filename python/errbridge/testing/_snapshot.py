@@ -12,7 +12,9 @@ UPDATE = "ERRBRIDGE_UPDATE_SNAPSHOTS"
 _FOLDER = re.compile(r"(?<=--> ).*[/\\](?=[^/\\\n]*:\d+)")
 
 
-def assert_snapshot(error: errbridge.Error, path: str | os.PathLike[str], *, update: bool | None = None) -> None:
+def assert_snapshot(
+    error: errbridge.Error, path: str | os.PathLike[str], *, update: bool | None = None
+) -> None:
     """Asserts that the error's report is the file's text. Source files are named without folders.
 
     With `update`, or with ERRBRIDGE_UPDATE_SNAPSHOTS=1 in the environment, it writes the file.
@@ -27,5 +29,9 @@ def assert_snapshot(error: errbridge.Error, path: str | os.PathLike[str], *, upd
         raise AssertionError(f"{file} does not exist; set {UPDATE}=1 to write this:\n{actual}")
     stored = file.read_text(encoding="utf-8")
     if stored != actual:
-        lines = difflib.unified_diff(stored.splitlines(True), actual.splitlines(True), str(file), "actual")
-        raise AssertionError(f"the report has changed; set {UPDATE}=1 to accept it:\n{''.join(lines)}")
+        lines = difflib.unified_diff(
+            stored.splitlines(True), actual.splitlines(True), str(file), "actual"
+        )
+        raise AssertionError(
+            f"the report has changed; set {UPDATE}=1 to accept it:\n{''.join(lines)}"
+        )

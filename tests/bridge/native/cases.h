@@ -81,7 +81,8 @@ void bind_stories(py::module_& m) {
   eb::def(m, "of_kind", [](int kind) { return eb::error(static_cast<eb::Kind>(kind), "failed"); });
   eb::def(m, "with_bytes",
           [] { return eb::error(eb::Kind::DType, std::string_view("a\xff\0b\x1b[2J", 8)); });
-  eb::def(m, "long_text", [](int size) { return eb::error(eb::Kind::Shape, std::string(size, 'x')); });
+  eb::def(m, "long_text",
+          [](int size) { return eb::error(eb::Kind::Shape, std::string(size, 'x')); });
   eb::def(m, "every_type", [](double ratio, std::int64_t size, std::optional<int> extra) {
     return tiles::errors::every_type(-3, ratio, true, "text", size, "x", {"w", 1, "batch"},
                                      "float32", {4, "d"}, "cuda:0", {8, 0}, {"a", "b", "c"}, extra);
@@ -113,7 +114,8 @@ void bind_stories(py::module_& m) {
     static constexpr eb::Entry entries[] = {
         {"gone.a", eb::Kind::Shape, "no_such_module", "Gone", "the {n} is gone", "mend it", "n"},
         {"gone.b", eb::Kind::Shape, "tiles_errors", "Newer", "the {n} is gone", "mend it", "n"},
-        {"gone.c", eb::Kind::Shape, "tiles_errors", "TilingError", "the {n} is gone", "mend it", "n"}};
+        {"gone.c", eb::Kind::Shape, "tiles_errors", "TilingError", "the {n} is gone", "mend it",
+         "n"}};
     return eb::make_error(entries[which], eb::SourceLocation::current(), eb::field::Int(5));
   });
   m.def("pending", [] {

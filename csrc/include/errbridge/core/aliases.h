@@ -1,9 +1,8 @@
 // Finds a compiler's internal spellings of tensors in text that is already built.
 #pragma once
 
+#include <errbridge/core/table.h>
 #include <errbridge/core/value.h>
-
-#include <map>
 
 EB_NAMESPACE_BEGIN
 namespace detail {
@@ -12,15 +11,14 @@ class Aliases {
  public:
   bool empty() const noexcept { return meanings_.empty(); }
 
-  void add(std::string spelling, Value meaning) {
-    if (spelling.empty()) return;
-    lengths_[spelling.size()] = true;
-    meanings_[std::move(spelling)] = std::move(meaning);
+  EB_LAZY void add(const std::string& spelling, Value meaning) {
+    if (spelling.size() > longest_) longest_ = spelling.size();
+    if (!spelling.empty()) meanings_[spelling] = std::move(meaning);
   }
 
   // Appends `text` to `parts`, with each alias replaced by its meaning. What stands in backticks
   // is the user's own name already, even if that name is `T1`.
-  void split(std::string_view text, Values& parts) const {
+  EB_LAZY void split(std::string_view text, Values& parts) const {
     std::size_t copied = 0;
     std::size_t searched = 0;  // No bracket before this is tried again, which keeps it linear.
     for (std::size_t at = 0; at < text.size();) {
@@ -63,16 +61,14 @@ class Aliases {
   }
 
   // The longest alias that starts at `at` and ends with its word.
-  const Value* match(std::string_view text, std::size_t at, std::size_t& end) const {
-    for (auto length = lengths_.rbegin(); length != lengths_.rend(); ++length) {
-      const std::size_t stop = at + length->first;
-      if (stop > text.size()) continue;
+  EB_LAZY const Value* match(std::string_view text, std::size_t at, std::size_t& end) const {
+    for (std::size_t stop = at + text.substr(at, longest_).size(); stop > at; --stop) {
       const bool cuts_word = is_word(text, stop - 1) && is_word(text, stop);
       if (cuts_word && !is_suffix(text, stop)) continue;
-      const auto found = meanings_.find(text.substr(at, length->first));
-      if (found == meanings_.end()) continue;
+      const Value* found = meanings_.find(text.substr(at, stop - at));
+      if (found == nullptr) continue;
       end = cuts_word ? after_word(text, stop) : stop;
-      return &found->second;
+      return found;
     }
     return nullptr;
   }
@@ -97,8 +93,8 @@ class Aliases {
     return start;
   }
 
-  std::map<std::string, Value, std::less<>> meanings_;
-  std::map<std::size_t, bool> lengths_;
+  Table<std::string, Value> meanings_;
+  std::size_t longest_ = 0;
 };
 
 }  // namespace detail

@@ -16,6 +16,10 @@
 #define EB_HAS_EXCEPTIONS 0
 #endif
 
+// Makes a function a template, so that only the files which call it pay to compile it.
+#define EB_LAZY template <class = void>
+#define EB_LAZY_DEFINITION template <class>
+
 #if defined(__GNUC__)
 #define EB_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 #define EB_NOINLINE [[gnu::noinline]]

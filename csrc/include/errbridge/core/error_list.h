@@ -9,7 +9,7 @@ EB_NAMESPACE_BEGIN
 class ErrorList {
  public:
   // Ignores a success, and takes a status's related errors as errors of its own.
-  void add(Status status) {
+  EB_LAZY void add(Status status) {
     if (EB_UNLIKELY(!status.ok())) joined_ = joined_.with_related(std::move(status));
   }
 

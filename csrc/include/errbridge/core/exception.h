@@ -10,7 +10,7 @@ EB_NAMESPACE_BEGIN
 namespace detail {
 
 // Where only a failure makes sense, a success is a bug, and must not pass for one.
-inline Status failure(Status status, SourceLocation where) {
+EB_LAZY Status failure(Status status, SourceLocation where) {
   if (EB_UNLIKELY(status.ok())) {
     return error({Kind::Internal, where}, "a successful status was used as an error");
   }
@@ -23,9 +23,10 @@ inline Status failure(Status status, SourceLocation where) {
 // shared library can catch another's.
 class EB_VISIBLE Exception : public std::exception {
  public:
-  explicit Exception(Status status, SourceLocation where = SourceLocation::current())
-      : status_(detail::failure(std::move(status), where)) {}
-  Exception(const Exception& other) noexcept : std::exception(other), status_(other.status_) {}
+  EB_LAZY explicit Exception(Status status, SourceLocation where = SourceLocation::current())
+      : status_(detail::failure(std::move(status), where)), print_(&Status::to_string<>) {}
+  Exception(const Exception& other) noexcept
+      : std::exception(other), status_(other.status_), print_(other.print_) {}
   Exception& operator=(const Exception& other) noexcept {
     status_ = other.status_;
     delete text_.exchange(nullptr);
@@ -42,7 +43,7 @@ class EB_VISIBLE Exception : public std::exception {
 #if EB_HAS_EXCEPTIONS
     try {
 #endif
-      const auto* built = new std::string(status_.to_string());
+      const auto* built = new std::string((status_.*print_)());
       if (text_.compare_exchange_strong(known, built)) return built->c_str();
       delete built;
       return known->c_str();
@@ -55,6 +56,7 @@ class EB_VISIBLE Exception : public std::exception {
 
  private:
   Status status_;
+  std::string (Status::*print_)() const;  // Named here, it would be compiled in every file.
   mutable std::atomic<const std::string*> text_{nullptr};
 };
 

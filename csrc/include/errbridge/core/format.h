@@ -133,7 +133,7 @@ inline void append(std::string& out, const Value& value) {
   }
 }
 
-inline std::string joined(const Values& parts) {
+EB_LAZY std::string joined(const Values& parts) {
   std::string out;
   append_items(out, parts, "", "");
   return out;
@@ -156,7 +156,7 @@ inline const Value* find_field(const Entry& entry, const Values& fields,
 }
 
 // Fills in `{field}`, and unescapes `{{` and `}}`. Gives nothing if a field named is absent.
-inline std::string expand(std::string_view pattern, const Entry& entry, const Values& fields) {
+EB_LAZY std::string expand(std::string_view pattern, const Entry& entry, const Values& fields) {
   std::string out;
   out.reserve(pattern.size() + 32);
   std::size_t copied = 0;

@@ -82,7 +82,7 @@ EB_NOINLINE Status in_context(Status& status, const Parts&... parts) {
 }
 
 // The status of a failed check. One made by another function gains the check's place as a frame.
-inline Status checked(Status status, SourceLocation where) {
+EB_LAZY Status checked(Status status, SourceLocation where) {
   status = failure(std::move(status), where);
   const Record& record = *Access::record(status);
   if (record.frame_count != 1 || std::string_view(record.frames[0].function) != where.function) {
@@ -114,13 +114,13 @@ EB_NAMESPACE_END
   EB_DETAIL_EXPAND(part(__VA_ARGS__, ::errbridge::detail::EndOfParts{}))
 #define EB_DETAIL_HERE ::errbridge::SourceLocation::current()
 
-#define EB_DETAIL_LEAVE_IF_FAILED(leave, source, ...)                                     \
-  do {                                                                                    \
-    ::errbridge::Status eb_status = ::errbridge::detail::passing(source, EB_DETAIL_HERE); \
-    if (EB_UNLIKELY(!eb_status.ok())) {                                                   \
-      leave(::errbridge::detail::in_context(eb_status,                                    \
+#define EB_DETAIL_LEAVE_IF_FAILED(leave, source, ...)                                       \
+  do {                                                                                      \
+    ::errbridge::Status eb_status = ::errbridge::detail::passing(source, EB_DETAIL_HERE);   \
+    if (EB_UNLIKELY(!eb_status.ok())) {                                                     \
+      leave(::errbridge::detail::in_context(eb_status,                                      \
                                             EB_DETAIL_SPLIT(EB_DETAIL_TAIL, __VA_ARGS__))); \
-    }                                                                                     \
+    }                                                                                       \
   } while (false)
 
 #define EB_DETAIL_ON_ERROR(leave, ...) \

@@ -24,7 +24,7 @@ class Lookup {
   }
   ~Lookup() { delete held_; }
 
-  std::optional<TensorOrigin> operator()(TensorId id) const {
+  EB_LAZY std::optional<TensorOrigin> operator()(TensorId id) const {
     return held_ != nullptr ? held_->call(id) : std::nullopt;
   }
 
@@ -47,11 +47,11 @@ class Lookup {
   static std::optional<TensorOrigin> origin(const std::optional<T>& answer) {
     return answer.has_value() ? origin(*answer) : std::nullopt;
   }
-  static std::optional<TensorOrigin> origin(TensorOrigin answer) { return answer; }
-  static std::optional<TensorOrigin> origin(std::string_view name) {
+  EB_LAZY static std::optional<TensorOrigin> origin(TensorOrigin answer) { return answer; }
+  EB_LAZY static std::optional<TensorOrigin> origin(std::string_view name) {
     return TensorOrigin{std::string(name)};
   }
-  static std::optional<TensorOrigin> origin(const char* name) {
+  EB_LAZY static std::optional<TensorOrigin> origin(const char* name) {
     return name != nullptr ? origin(std::string_view(name)) : std::nullopt;
   }
 
@@ -70,31 +70,29 @@ class NameTable {
   template <class Function, class = std::invoke_result_t<Function&, TensorId>>
   explicit NameTable(Function lookup) : lookup_(std::in_place, std::move(lookup)) {}
 
-  void add(TensorId id, std::string name, SourceSpan span = {},
-           std::vector<std::string> axis_names = {}) {
+  EB_LAZY void add(TensorId id, std::string name, SourceSpan span = {},
+                   std::vector<std::string> axis_names = {}) {
     add(id, TensorOrigin{std::move(name), {}, {}, {}, std::move(span), {}, std::move(axis_names)});
   }
-  void add(TensorId id, TensorOrigin origin) { tensors_[id] = std::move(origin); }
+  EB_LAZY void add(TensorId id, TensorOrigin origin) { tensors_[id] = std::move(origin); }
 
   // `id` is what `step` made of `sources`: "`bias` (cast to float32)".
-  void derive(TensorId id, std::string step, std::vector<TensorId> sources) {
+  EB_LAZY void derive(TensorId id, std::string step, std::vector<TensorId> sources) {
     add(id, TensorOrigin{{}, std::move(step), {}, std::move(sources)});
   }
   // Likewise for an axis: "axis 1 of `x` (split by 4)".
-  void derive_axis(AxisId id, std::string step, std::vector<AxisId> sources) {
+  EB_LAZY void derive_axis(AxisId id, std::string step, std::vector<AxisId> sources) {
     axes_[id] = {std::move(step), std::move(sources)};
   }
 
   // Says that older text spells `id` as `spelling`. With "T1", the spellings `T1_g`, `T1_g_float`
   // and `T1_g[ iS2{i3} ]` count too.
-  void alias(std::string spelling, TensorId id) {
-    aliases_.add(std::move(spelling), detail::to_value(id));
+  EB_LAZY void alias(const std::string& spelling, TensorId id) {
+    aliases_.add(spelling, detail::to_value(id));
   }
-  void alias(std::string spelling, AxisId id) {
-    aliases_.add(std::move(spelling), detail::to_value(id));
+  EB_LAZY void alias(const std::string& spelling, AxisId id) {
+    aliases_.add(spelling, detail::to_value(id));
   }
-
-  // These are templates so that a file which never calls them does not pay to compile them.
 
   // Copies the names that this table knows into `status`, and leaves other IDs to an outer table.
   // Free text, context and help have their aliases replaced as well.
@@ -150,8 +148,8 @@ class NameTable {
     std::vector<AxisId> sources;
   };
 
-  std::map<TensorId, TensorOrigin> tensors_;
-  std::map<AxisId, AxisOrigin> axes_;
+  detail::Table<TensorId, TensorOrigin> tensors_;
+  detail::Table<AxisId, AxisOrigin> axes_;
   detail::Aliases aliases_;
   detail::Lookup lookup_;
 };

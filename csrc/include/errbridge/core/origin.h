@@ -2,8 +2,8 @@
 #pragma once
 
 #include <errbridge/core/format.h>
+#include <errbridge/core/table.h>
 
-#include <map>
 #include <optional>
 
 EB_NAMESPACE_BEGIN
@@ -28,12 +28,12 @@ inline constexpr std::size_t kShownInDescription = 4;
 // The steps of a derivation, met from the last to the first.
 class Steps {
  public:
-  void add_earlier(const std::string& step) {
+  EB_LAZY void add_earlier(const std::string& step) {
     if (step.empty() || ++count_ > kShownInDescription) return;
     text_ = text_.empty() ? step : step + ", " + text_;
   }
 
-  Value applied_to(Values sources) const {
+  EB_LAZY Value applied_to(Values sources) const {
     if (count_ == 0 && sources.size() == 1) return std::move(sources[0]);
     Value value(Value::Type::Derived, 0);
     if (count_ > kShownInDescription) {
@@ -56,7 +56,7 @@ template <class Id, class SourcesOf>
 std::vector<Id> roots(const std::vector<Id>& start, const SourcesOf& sources_of) {
   std::vector<Id> found;
   std::vector<Id> pending(start.rbegin(), start.rend());
-  std::map<Id, bool> seen;
+  Table<Id, bool> seen;
   while (!pending.empty()) {
     const Id id = pending.back();
     pending.pop_back();
@@ -73,8 +73,7 @@ std::vector<Id> roots(const std::vector<Id>& start, const SourcesOf& sources_of)
 template <class Id, class Describe>
 Values describe_some(const std::vector<Id>& ids, const Describe& describe) {
   Values values;
-  const std::size_t shown =
-      ids.size() > kShownInDescription + 1 ? kShownInDescription : ids.size();
+  const std::size_t shown = ids.size() > kShownInDescription + 1 ? kShownInDescription : ids.size();
   for (std::size_t i = 0; i < shown; ++i) values.push_back(describe(ids[i]));
   if (shown < ids.size()) {
     values.push_back(to_value(joined(to_values(ids.size() - shown, " others"))));
@@ -90,15 +89,13 @@ class Tracer {
   explicit Tracer(Find find) : find_(std::move(find)) {}
 
   const std::optional<TensorOrigin>& origin(TensorId id) {
-    auto known = origins_.find(id);
-    if (known == origins_.end()) known = origins_.emplace(id, find_(id)).first;
-    return known->second;
+    const auto* known = origins_.find(id);
+    return known != nullptr ? *known : origins_[id] = find_(id);
   }
 
   const Value& describe(TensorId id) {
-    auto known = descriptions_.find(id);
-    if (known == descriptions_.end()) known = descriptions_.emplace(id, derived(id)).first;
-    return known->second;
+    const Value* known = descriptions_.find(id);
+    return known != nullptr ? *known : descriptions_[id] = derived(id);
   }
 
  private:
@@ -155,8 +152,8 @@ class Tracer {
   }
 
   Find find_;
-  std::map<TensorId, std::optional<TensorOrigin>> origins_;
-  std::map<TensorId, Value> descriptions_;
+  Table<TensorId, std::optional<TensorOrigin>> origins_;
+  Table<TensorId, Value> descriptions_;
 };
 
 }  // namespace detail

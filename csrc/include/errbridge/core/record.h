@@ -91,7 +91,7 @@ struct Summary {
   std::size_t related = 0;  // Only this many `Related` nodes count, from the newest.
   std::uint8_t frame_count = 0;
   bool fatal = false;
-  bool interrupt = false;      // Ctrl-C or the like, which no other error may hide.
+  bool interrupt = false;  // Ctrl-C or the like, which no other error may hide.
   bool has_cause = false;
   bool holds_foreign = false;  // Here or in any error attached.
 };
@@ -124,7 +124,7 @@ struct Record final : Node, Summary {
   }
 
   // The attachments of one role, oldest first.
-  std::vector<const Node*> all(Role of) const {
+  EB_LAZY std::vector<const Node*> all(Role of) const {
     const std::size_t limit = of == Role::Related ? related : ~std::size_t{0};
     std::vector<const Node*> nodes;
     for (const Node* node = next; node != nullptr && nodes.size() < limit; node = node->next) {

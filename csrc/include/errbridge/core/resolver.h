@@ -21,8 +21,8 @@ class NameTable::Resolver {
   struct Find {
     const Table& table;
     std::optional<TensorOrigin> operator()(TensorId id) const {
-      const auto found = table.tensors_.find(id);
-      return found != table.tensors_.end() ? found->second : table.lookup_(id);
+      const TensorOrigin* found = table.tensors_.find(id);
+      return found != nullptr ? *found : table.lookup_(id);
     }
   };
 
@@ -59,10 +59,10 @@ class NameTable::Resolver {
     using Sources = std::optional<std::vector<AxisId>>;
     detail::Steps steps;
     std::vector<AxisId> bases = detail::roots<AxisId>({id}, [&](AxisId at) -> Sources {
-      const auto found = table_.axes_.find(at);
-      if (found == table_.axes_.end() || found->second.sources.empty()) return std::nullopt;
-      steps.add_earlier(found->second.step);
-      return found->second.sources;
+      const AxisOrigin* found = table_.axes_.find(at);
+      if (found == nullptr || found->sources.empty()) return std::nullopt;
+      steps.add_earlier(found->step);
+      return found->sources;
     });
     if (bases.empty()) bases.push_back(id);  // Nothing but a cycle.
     return steps.applied_to(detail::describe_some(bases, [&](AxisId at) {

@@ -36,12 +36,13 @@ class [[nodiscard]] Result {
   Result(Status status, SourceLocation where = SourceLocation::current())
       : status_(detail::failure(std::move(status), where)) {}
 
-  template <class U = T, std::enable_if_t<!detail::is_fallible<std::decay_t<U>> &&
-                                              std::is_convertible_v<U&&, T>,
-                                          int> = 0>
+  template <class U = T,
+            std::enable_if_t<!detail::is_fallible<std::decay_t<U>> && std::is_convertible_v<U&&, T>,
+                             int> = 0>
   Result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
 
-  template <class U, std::enable_if_t<!std::is_same_v<U, T> && std::is_convertible_v<U, T>, int> = 0>
+  template <class U,
+            std::enable_if_t<!std::is_same_v<U, T> && std::is_convertible_v<U, T>, int> = 0>
   Result(Result<U> other) {
     if (other.ok()) {
       value_.emplace(*std::move(other));

@@ -35,14 +35,14 @@ class [[nodiscard]] Status {
   std::string message() const;
   std::string help() const;
   std::string field_text(std::string_view name) const;  // As the message would print it.
-  std::vector<std::string> context() const;             // Innermost first.
-  std::vector<std::string> tensors() const;
-  std::vector<SourceLocation> native_frames() const;  // The origin first.
+  EB_LAZY std::vector<std::string> context() const;     // Innermost first.
+  EB_LAZY std::vector<std::string> tensors() const;
+  EB_LAZY std::vector<SourceLocation> native_frames() const;  // The origin first.
   Status cause() const noexcept;
-  std::vector<Status> reasons() const { return attached(detail::Role::Reason); }
-  std::vector<Status> related() const { return attached(detail::Role::Related); }
+  EB_LAZY std::vector<Status> reasons() const { return attached(detail::Role::Reason); }
+  EB_LAZY std::vector<Status> related() const { return attached(detail::Role::Related); }
   // A plain report, for logs and for programs with no Python.
-  std::string to_string() const;
+  EB_LAZY std::string to_string() const;
 
   // Each `with_` function returns a new status, and leaves a success as it is. `parts` are as for
   // `error`. An interrupt such as Ctrl-C replaces any error to which it is attached.
@@ -63,7 +63,7 @@ class [[nodiscard]] Status {
   Status with_reason(Status reason) && { return std::move(add(detail::Role::Reason, reason)); }
   // Joins two independent errors into one flat list. The first stays first unless the other is an
   // `InternalError`. Joining an error to a success gives that error.
-  Status with_related(Status other) &&;
+  EB_LAZY Status with_related(Status other) &&;
   // Points at a place in the user's source.
   Status with_label(SourceSpan span, std::string note = {}) && {
     if (!ok() && !span.file.empty()) {
@@ -86,7 +86,9 @@ class [[nodiscard]] Status {
   }
   Status with_cause(Status cause) const& { return Status(*this).with_cause(std::move(cause)); }
   Status with_reason(Status reason) const& { return Status(*this).with_reason(std::move(reason)); }
-  Status with_related(Status other) const& { return Status(*this).with_related(std::move(other)); }
+  EB_LAZY Status with_related(Status other) const& {
+    return Status(*this).with_related(std::move(other));
+  }
   Status with_label(SourceSpan span, std::string note = {}) const& {
     return Status(*this).with_label(std::move(span), std::move(note));
   }
@@ -98,7 +100,7 @@ class [[nodiscard]] Status {
   detail::Record& edit();
   Status& add(detail::Role role, detail::Values&& parts);
   Status& add(detail::Role role, Status& error);
-  std::vector<Status> attached(detail::Role role) const;
+  EB_LAZY std::vector<Status> attached(detail::Role role) const;
 
   detail::Record* record_ = nullptr;
 };

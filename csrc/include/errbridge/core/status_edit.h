@@ -34,7 +34,8 @@ inline Status& Status::add(detail::Role role, Status& error) {
   return *this;
 }
 
-inline Status Status::with_related(Status other) && {
+EB_LAZY_DEFINITION
+Status Status::with_related(Status other) && {
   if (ok()) return other;
   if (other.ok()) return std::move(*this);
   const auto rank = [](const Status& status) {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <errbridge/core/status.h>
-
-#include <map>
+#include <errbridge/core/table.h>
 
 EB_NAMESPACE_BEGIN
 namespace detail {
@@ -52,7 +51,8 @@ inline std::string Status::field_text(std::string_view name) const {
   return text;
 }
 
-inline std::vector<std::string> Status::context() const {
+EB_LAZY_DEFINITION
+std::vector<std::string> Status::context() const {
   if (ok()) return {};
   const std::vector<const detail::Node*> nodes = record_->all(detail::Role::Context);
   std::vector<std::string> lines(nodes.size());
@@ -62,10 +62,11 @@ inline std::vector<std::string> Status::context() const {
   return lines;
 }
 
-inline std::vector<std::string> Status::tensors() const {
+EB_LAZY_DEFINITION
+std::vector<std::string> Status::tensors() const {
   std::vector<std::string> names;
   if (ok()) return names;
-  std::map<std::string_view, bool> seen;
+  detail::Table<std::string_view, bool> seen;
   detail::visit_values(*record_, [&](const detail::Value& value) {
     const bool is_name = value.type == detail::Value::Type::Named && !value.text.empty() &&
                          value.text.find('`') == std::string::npos;
@@ -74,7 +75,8 @@ inline std::vector<std::string> Status::tensors() const {
   return names;
 }
 
-inline std::vector<SourceLocation> Status::native_frames() const {
+EB_LAZY_DEFINITION
+std::vector<SourceLocation> Status::native_frames() const {
   if (ok()) return {};
   const std::vector<const detail::Node*> later = record_->all(detail::Role::Frame);
   const std::size_t first = record_->frame_count;
@@ -91,7 +93,8 @@ inline Status Status::cause() const noexcept {
   return detail::Access::adopt(detail::retain(record_->newest(detail::Role::Cause)->child));
 }
 
-inline std::vector<Status> Status::attached(detail::Role role) const {
+EB_LAZY_DEFINITION
+std::vector<Status> Status::attached(detail::Role role) const {
   if (ok()) return {};
   const std::vector<const detail::Node*> nodes = record_->all(role);
   std::vector<Status> errors(nodes.size());
@@ -101,7 +104,8 @@ inline std::vector<Status> Status::attached(detail::Role role) const {
   return errors;
 }
 
-inline std::string Status::to_string() const {
+EB_LAZY_DEFINITION
+std::string Status::to_string() const {
   if (ok()) return "ok";
   std::string out = std::string(code()).append(": ").append(message());
   for (const std::string& line : context()) out.append("\nnote: ").append(line);

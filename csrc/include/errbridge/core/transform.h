@@ -10,9 +10,9 @@ namespace detail {
 // to it. Each node is copied once and without recursion, however deep or often it is shared.
 template <class Change>
 Status transform(const Status& status, const Change& change) {
-  struct Copies : std::map<const Node*, Node*> {
+  struct Copies : Table<const Node*, Node*> {
     ~Copies() {
-      for (const auto& copy : *this) release(copy.second);
+      each([](const Node* /*original*/, Node* copy) { release(copy); });
     }
   } copies;
   struct Task {
@@ -55,10 +55,10 @@ Status transform(const Status& status, const Change& change) {
     pending.push_back({task.node->next, false});
     pending.push_back({task.node->child, has_fields});
   }
-  for (const auto& [original, made] : copies) {
+  copies.each([&](const Node* original, Node* made) {
     if (original->next != nullptr) made->next = retain(copies[original->next]);
     if (original->child != nullptr) made->child = retain(copies[original->child]);
-  }
+  });
   return Access::adopt(retain(copies[root]));
 }
 

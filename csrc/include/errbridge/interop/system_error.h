@@ -41,7 +41,8 @@ inline int to_errno(const Status& status) {
 }
 
 inline std::error_code to_error_code(const Status& status) {
-  return status.ok() ? std::error_code() : std::error_code(to_errno(status), std::generic_category());
+  return status.ok() ? std::error_code()
+                     : std::error_code(to_errno(status), std::generic_category());
 }
 
 EB_NAMESPACE_END

@@ -19,11 +19,11 @@ struct Signature<Self, R (*)(A...) noexcept(N)> {
   using Unbound = Type;
 };
 
-#define EB_DETAIL_MEMBER_SIGNATURE(CONST, REF)                          \
-  template <class Self, class R, class C, class... A, bool N>           \
-  struct Signature<Self, R (C::*)(A...) CONST REF noexcept(N)> {        \
+#define EB_DETAIL_MEMBER_SIGNATURE(CONST, REF)                                      \
+  template <class Self, class R, class C, class... A, bool N>                       \
+  struct Signature<Self, R (C::*)(A...) CONST REF noexcept(N)> {                    \
     using Type = R(CONST std::conditional_t<std::is_void_v<Self>, C, Self>&, A...); \
-    using Unbound = R(A...);                                            \
+    using Unbound = R(A...);                                                        \
   }
 EB_DETAIL_MEMBER_SIGNATURE(, );
 EB_DETAIL_MEMBER_SIGNATURE(, &);

@@ -58,10 +58,10 @@ inline Ref to_json(const Value& value) {
                                                                           : printed(value);
     case Type::Axis: {
       Ref axis(PyDict_New());
-      const bool made = axis && put(axis, "tensor", to_json(value.items[0])) &&
-                        put(axis, "index", Ref(PyLong_FromLongLong(value.number))) &&
-                        put(axis, "name",
-                            value.text.empty() ? Ref::borrow(Py_None) : to_str(value.text));
+      const bool made =
+          axis && put(axis, "tensor", to_json(value.items[0])) &&
+          put(axis, "index", Ref(PyLong_FromLongLong(value.number))) &&
+          put(axis, "name", value.text.empty() ? Ref::borrow(Py_None) : to_str(value.text));
       return made ? std::move(axis) : Ref();
     }
     default:

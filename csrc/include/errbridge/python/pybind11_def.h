@@ -153,8 +153,8 @@ struct type_caster<errbridge::python::detail::Returned<R>> {
 
 EB_NAMESPACE_BEGIN
 
-// As `scope.def(name, function, extra...)`, for a module or a class, but a failure is raised with no
-// C++ throw. With `keep_alive`, and for a status inside a container, it still takes one.
+// As `scope.def(name, function, extra...)`, for a module or a class, but a failure is raised with
+// no C++ throw. With `keep_alive`, and for a status inside a container, it still takes one.
 template <class Scope, class F, class... Extra>
 Scope&& def(Scope&& scope, const char* name, F&& function, const Extra&... extra) {
   namespace bridge = python::detail;

@@ -31,8 +31,8 @@ inline Ref exception_of(Runtime& runtime, PyObject* state) noexcept {
                   record.entry->kind == Kind::Internal)) {
     const Ref function = Runtime::interface("exception_for");
     if (!function) return without_package(failure);
-    return Ref(PyObject_CallFunctionObjArgs(function.get(), state, traced ? Py_True : Py_False,
-                                            nullptr));
+    return Ref(
+        PyObject_CallFunctionObjArgs(function.get(), state, traced ? Py_True : Py_False, nullptr));
   }
   // The usual case runs no Python code and builds no text.
   auto* type = reinterpret_cast<PyTypeObject*>(runtime.class_of(state));
@@ -83,7 +83,8 @@ inline PyObject* raise(Status failure, SourceLocation where = SourceLocation::cu
   return nullptr;
 }
 
-// Returns 0 for a success. For a failure it raises, and returns -1, as Cython's `except -1` expects.
+// Returns 0 for a success. For a failure it raises, and returns -1, as Cython's `except -1`
+// expects.
 inline int check(Status status, SourceLocation where = SourceLocation::current()) noexcept {
   if (status.ok()) return 0;
   python::raise(std::move(status), where);

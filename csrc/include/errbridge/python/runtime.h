@@ -13,7 +13,7 @@ class Runtime {
   Ref state_type;
   Ref state_name;
   Ref no_arguments;
-  Ref classes;  // By the address of a catalog's entry.
+  Ref classes;                           // By the address of a catalog's entry.
   std::atomic<unsigned> translators{0};  // A bit for each binding library that has ours.
 
   // Null, with the error set, if there is no memory.

@@ -12,7 +12,8 @@ namespace detail {
 template <std::size_t Size>
 void copy_row(char* to, std::int64_t to_step, const char* from, std::int64_t from_step,
               std::int64_t count) noexcept {
-  for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, Size);
+  for (std::int64_t i = 0; i < count; ++i)
+    std::memcpy(to + i * to_step, from + i * from_step, Size);
 }
 
 // The two have one shape and dtype, and share no memory.

@@ -27,14 +27,15 @@ struct Device {
 namespace detail {
 
 inline constexpr std::string_view kDeviceNames[] = {
-    "meta", "cpu",  "cuda", "",    "opencl", "",    "",       "vulkan",  "mps",  "vpi",
-    "rocm", "",     "ext",  "",    "xpu",    "webgpu", "hexagon", "maia", "trn"};
+    "meta", "cpu", "cuda", "", "opencl", "",       "",        "vulkan", "mps", "vpi",
+    "rocm", "",    "ext",  "", "xpu",    "webgpu", "hexagon", "maia",   "trn"};
 
 }  // namespace detail
 
 inline std::string device_name(DeviceType type) {
   const auto index = static_cast<std::size_t>(type);
-  const bool named = index < std::size(detail::kDeviceNames) && !detail::kDeviceNames[index].empty();
+  const bool named =
+      index < std::size(detail::kDeviceNames) && !detail::kDeviceNames[index].empty();
   return named ? std::string(detail::kDeviceNames[index])
                : "device type " + std::to_string(static_cast<int>(type));
 }
@@ -56,7 +57,8 @@ inline Result<Device> parse_device(std::string_view text, int unnumbered = 0) {
     valid = valid && read.ec == std::errc() && read.ptr == end && index >= 0;
   }
   for (std::size_t i = 0; valid && i < std::size(detail::kDeviceNames); ++i) {
-    if (detail::kDeviceNames[i] == name) return Device{static_cast<DeviceType>(i), i < 2 ? 0 : index};
+    if (detail::kDeviceNames[i] == name)
+      return Device{static_cast<DeviceType>(i), i < 2 ? 0 : index};
   }
   return errors::unknown_device(text);
 }

@@ -4,6 +4,7 @@
 #include <errbridge/errors/dispatch.h>
 #include <errbridge/tensor/view.h>
 
+#include <map>
 #include <mutex>
 
 EB_TENSOR_BEGIN
@@ -45,8 +46,9 @@ class Dispatcher {
     const auto known = bodies_.find(kernel.body);
     if (known != bodies_.end()) {
       const std::vector<DeviceType>& reads = known->second.reads;
-      EB_CHECK(std::count(reads.begin(), reads.end(), device) != 0,
-               errors::kernel_body_shared(operation, device, reads, origin_of(known->second), origin));
+      EB_CHECK(
+          std::count(reads.begin(), reads.end(), device) != 0,
+          errors::kernel_body_shared(operation, device, reads, origin_of(known->second), origin));
     }
     bodies_.emplace(kernel.body, kernel);
     slots_[std::string(operation)].push_back({device, kernel});
@@ -63,7 +65,8 @@ class Dispatcher {
     return errors::no_kernel_for_device(operation, device, devices);
   }
 
-  // The kernel for the one device that all of `tensors` are on: `find("add", {{"x", x}, {"y", y}})`.
+  // The kernel for the one device that all of `tensors` are on: `find("add", {{"x", x}, {"y",
+  // y}})`.
   Result<Function*> find(std::string_view operation,
                          std::initializer_list<NamedTensor> tensors) const {
     const Device first = tensors.size() > 0 ? tensors.begin()->info.device : Device{};

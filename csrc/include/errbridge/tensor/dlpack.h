@@ -57,8 +57,9 @@ struct Exchange {
 
 inline std::optional<PrimDataType> to_dtype(Type type) noexcept {
   using P = PrimDataType;
-  constexpr P narrow[] = {P::Float8_e3m4,     P::Float8_e4m3, P::Float8_e4m3b11fnuz, P::Float8_e4m3fn,
-                          P::Float8_e4m3fnuz, P::Float8_e5m2, P::Float8_e5m2fnuz, P::Float8_e8m0fnu};
+  constexpr P narrow[] = {P::Float8_e3m4,     P::Float8_e4m3,     P::Float8_e4m3b11fnuz,
+                          P::Float8_e4m3fn,   P::Float8_e4m3fnuz, P::Float8_e5m2,
+                          P::Float8_e5m2fnuz, P::Float8_e8m0fnu};
   if (type.code == 17 && type.bits == 4 && (type.lanes == 1 || type.lanes == 2)) {
     return type.lanes == 1 ? P::Float4_e2m1fn : P::Float4_e2m1fn_x2;
   }
@@ -98,14 +99,15 @@ Status read(const Tensor& tensor, std::uint64_t flags, const Name& name, TensorV
   const auto rank = static_cast<std::size_t>(tensor.ndim);
   EB_CHECK(rank <= kMaxRank, errors::rank_limit(name, rank, kMaxRank));
   EB_CHECK(rank == 0 || tensor.shape != nullptr, errors::malformed_dlpack(name, "shape", 0));
-  EB_CHECK(tensor.device_type > 0, errors::malformed_dlpack(name, "device_type", tensor.device_type));
+  EB_CHECK(tensor.device_type > 0,
+           errors::malformed_dlpack(name, "device_type", tensor.device_type));
   view.device = to_device(tensor.device_type, tensor.device_id);
   EB_CHECK(view.device.index >= 0, errors::malformed_dlpack(name, "device_id", tensor.device_id));
   const std::optional<PrimDataType> dtype = to_dtype(tensor.dtype);
-  EB_CHECK(dtype, errors::unsupported_dtype(
-                      name, "DLPack type " + std::to_string(tensor.dtype.code) + " of " +
-                                std::to_string(tensor.dtype.lanes) + " x " +
-                                std::to_string(tensor.dtype.bits) + " bits"));
+  EB_CHECK(dtype,
+           errors::unsupported_dtype(name, "DLPack type " + std::to_string(tensor.dtype.code) +
+                                               " of " + std::to_string(tensor.dtype.lanes) + " x " +
+                                               std::to_string(tensor.dtype.bits) + " bits"));
   view.dtype = *dtype;
   view.shape.assign(tensor.shape, rank);
   if (tensor.strides != nullptr) {
@@ -114,7 +116,8 @@ Status read(const Tensor& tensor, std::uint64_t flags, const Name& name, TensorV
     view.set_row_major();
   }
   view.has_memory = tensor.data != nullptr;
-  view.address = view.has_memory ? reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset : 0;
+  view.address =
+      view.has_memory ? reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset : 0;
   view.writable = (flags & (Versioned::kReadOnly | Versioned::kCopied)) == 0;
   const bool packed = *dtype == PrimDataType::Float4_e2m1fn && (flags & Versioned::kPadded) == 0;
   view.quirk = packed ? Quirk::NotStrided : Quirk::None;

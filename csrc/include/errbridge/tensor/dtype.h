@@ -117,8 +117,10 @@ template <class T>
 inline constexpr PrimDataType kDTypeOf = [] {
   static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "specialise kDTypeOf for this type");
   if (std::is_same_v<T, bool>) return PrimDataType::Bool;
-  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? PrimDataType::Float : PrimDataType::Double;
-  const auto first = static_cast<int>(std::is_signed_v<T> ? PrimDataType::Int8 : PrimDataType::UInt8);
+  if (std::is_floating_point_v<T>)
+    return sizeof(T) == 4 ? PrimDataType::Float : PrimDataType::Double;
+  const auto first =
+      static_cast<int>(std::is_signed_v<T> ? PrimDataType::Int8 : PrimDataType::UInt8);
   return static_cast<PrimDataType>(first + (sizeof(T) == 8 ? 3 : sizeof(T) / 2));
 }();
 

@@ -44,8 +44,8 @@ inline Status check_grid(const Target& target, const Dims& grid) {
   for (std::size_t axis = 0; axis < grid.size(); ++axis) {
     const std::int64_t limit = target.limits().grid[axis];
     if (grid[axis] <= limit) continue;
-    found.add(errors::grid_size(kAxisNames[axis], grid[axis], target.name(), limit,
-                                grid[axis] - limit));
+    found.add(
+        errors::grid_size(kAxisNames[axis], grid[axis], target.name(), limit, grid[axis] - limit));
   }
   return found.status();
 }
@@ -59,11 +59,13 @@ inline Status check_block(const Target& target, const Dims& block) {
     fits[axis] = std::min({block[axis], limits.block[axis], room});
     room /= fits[axis];
   }
-  EB_CHECK(product(block) <= limits.threads_per_block,
-           errors::block_threads(block, product(block), target.name(), limits.threads_per_block, fits));
+  EB_CHECK(
+      product(block) <= limits.threads_per_block,
+      errors::block_threads(block, product(block), target.name(), limits.threads_per_block, fits));
   for (std::size_t axis = 0; axis < block.size(); ++axis) {
-    EB_CHECK(block[axis] <= limits.block[axis],
-             errors::block_size(kAxisNames[axis], block[axis], target.name(), limits.block[axis], fits));
+    EB_CHECK(
+        block[axis] <= limits.block[axis],
+        errors::block_size(kAxisNames[axis], block[axis], target.name(), limits.block[axis], fits));
   }
   return {};
 }

@@ -28,8 +28,8 @@ class Extents {
   SmallList<32> sizes_;
 };
 
-//   static const Signature signature{{"x", Spec(Float, {"batch", "d"})}, {"w", Spec(Float, {"d"})}};
-//   EB_ASSIGN_OR_RETURN(const Extents extents, signature.check(x, w));
+//   static const Signature signature{{"x", Spec(Float, {"batch", "d"})}, {"w", Spec(Float,
+//   {"d"})}}; EB_ASSIGN_OR_RETURN(const Extents extents, signature.check(x, w));
 //
 // It never changes once built, so threads may share it. A passing check allocates nothing.
 class Signature {
@@ -127,7 +127,8 @@ class Signature {
       const Extent& extent = (*spec.shape)[axis];
       int slot = -1;
       if (!extent.name.empty()) {
-        slot = static_cast<int>(std::find(names_.begin(), names_.end(), extent.name) - names_.begin());
+        slot =
+            static_cast<int>(std::find(names_.begin(), names_.end(), extent.name) - names_.begin());
         if (slot == static_cast<int>(names_.size())) names_.push_back(extent.name);
       }
       const Status split = check_split(index, axis, {extent.size, slot, splits[axis]});
@@ -197,7 +198,8 @@ class Signature {
         if (axes_[i][j].slot != ours.slot) continue;
         EB_RETURN_IF_ERROR(local_size(bound, ours.split, name(index), axis));
         EB_RETURN_IF_ERROR(local_size(size, axes_[i][j].split, name(i), j));
-        Status status = errors::extent_conflict(axis_field(i, j), bound, axis_field(index, axis), size);
+        Status status =
+            errors::extent_conflict(axis_field(i, j), bound, axis_field(index, axis), size);
         return noting_split(noting_split(std::move(status), i, j, bound), index, axis, size);
       }
     }

@@ -102,7 +102,8 @@ class Target {
     const detail::TargetRow* first = first_with(needed);
     if (first == nullptr) return errors::dtype_on_no_target(name_, dtype, other, tensors);
     if (first->capability <= row_.capability) return missing(dtype_name(dtype), needed, tensors);
-    const std::string required = version_of(first->capability), actual = version_of(row_.capability);
+    const std::string required = version_of(first->capability),
+                      actual = version_of(row_.capability);
     return std::empty(tensors)
                ? errors::dtype_capability(name_, actual, dtype, required, other)
                : errors::tensor_dtype_capability(name_, actual, dtype, required, other, tensors);
@@ -149,7 +150,8 @@ class Target {
   static Target device(int capability, std::string name, bool emulate) {
     detail::TargetRow best{capability, 0, 0, 0, 0, {}};
     for (const detail::TargetRow& row : detail::kTargets) {
-      if (row.capability == capability || (row.capability < capability && row.suffix == 0)) best = row;
+      if (row.capability == capability || (row.capability < capability && row.suffix == 0))
+        best = row;
     }
     best.capability = capability;
     return {best, std::move(name), true, emulate};
@@ -187,7 +189,7 @@ class Target {
     constexpr std::uint64_t fp4 = detail::features("fp4_e2m1_cvt");
     if (dtype < PrimDataType::Float8_e4m3fn) return dtype == PrimDataType::BFloat16 ? bf16 : 0;
     if (dtype >= PrimDataType::Float4_e2m1fn) return fp4;
-    return dtype <= PrimDataType::Float8_e5m2 ? fp8
+    return dtype <= PrimDataType::Float8_e5m2      ? fp8
            : dtype == PrimDataType::Float8_e8m0fnu ? scale
                                                    : kNowhere;
   }
@@ -221,12 +223,14 @@ class Target {
     const char* end = code.data() + code.size();
     const auto read = std::from_chars(code.data() + start, end, built);
     const std::string_view suffix(read.ptr, static_cast<std::size_t>(end - read.ptr));
-    EB_CHECK(read.ec == std::errc() && built >= 10 && (suffix.empty() || suffix == "a" || suffix == "f"),
-             errors::unknown_architecture(code));
+    EB_CHECK(
+        read.ec == std::errc() && built >= 10 && (suffix.empty() || suffix == "a" || suffix == "f"),
+        errors::unknown_architecture(code));
     const int ours = row_.capability;
     if (suffix == "a") return built == ours && (!is_ptx || is_device_ || row_.suffix == 'a');
     if (is_ptx && suffix.empty()) return built <= ours;
-    const bool is_jetson = built == 87 || ours == 87;  // Its code runs nowhere else, and no other's.
+    const bool is_jetson =
+        built == 87 || ours == 87;  // Its code runs nowhere else, and no other's.
     return built / 10 == ours / 10 && built <= ours && (built == ours || !is_jetson);
   }
 
@@ -237,7 +241,8 @@ class Target {
   bool emulate_;
 };
 
-// Success if a driver can run code from a toolkit. Each version is as CUDA gives it: 12090 for 12.9.
+// Success if a driver can run code from a toolkit. Each version is as CUDA gives it: 12090
+// for 12.9.
 inline Status check_driver(int driver, int toolkit) {
   EB_CHECK(driver / 1000 >= toolkit / 1000,
            errors::driver_too_old({driver / 1000, driver % 1000 / 10},

@@ -1,8 +1,8 @@
 // The facts about NVIDIA's targets.
 //
-// A target has a feature if NVRTC compiles one instruction of it to a CUBIN, which the tests repeat.
-// The limits are those of `cuda::arch_traits` in CCCL, and of the compiler. None was measured on a
-// GPU.
+// A target has a feature if NVRTC compiles one instruction of it to a CUBIN, which the tests
+// repeat. The limits are those of `cuda::arch_traits` in CCCL, and of the compiler. None was
+// measured on a GPU.
 #pragma once
 
 #include <errbridge/tensor/nearest.h>

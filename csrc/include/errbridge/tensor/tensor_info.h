@@ -63,7 +63,8 @@ struct TensorInfo {
       std::int64_t reach = 0;
       overflows |= __builtin_mul_overflow(bytes, shape[axis], &bytes);
       overflows |= __builtin_mul_overflow(strides[axis], shape[axis] - 1, &reach);
-      overflows |= __builtin_mul_overflow(reach, reach < 0 ? -size_of(dtype) : size_of(dtype), &reach);
+      overflows |=
+          __builtin_mul_overflow(reach, reach < 0 ? -size_of(dtype) : size_of(dtype), &reach);
       overflows |= __builtin_add_overflow(span, reach, &span);
     }
     return empty || !overflows;

@@ -9,16 +9,17 @@ namespace detail {
 
 // One element of the `struct` module's formats.
 inline std::optional<tensor::PrimDataType> buffer_dtype(std::string_view format, Py_ssize_t size) {
-  const std::string_view code = format.substr(std::min(format.find_first_not_of("@=<>!"), format.size()));
+  const std::string_view code =
+      format.substr(std::min(format.find_first_not_of("@=<>!"), format.size()));
   const auto is_one_of = [&](std::string_view letters) {
     return code.size() == 1 && letters.find(code[0]) != std::string_view::npos;
   };
-  const int kind = is_one_of("bhilqn")              ? 0
-                   : is_one_of("BHILQN")            ? 1
-                   : is_one_of("efd")               ? 2
-                   : code == "Zf" || code == "Zd"   ? 5
-                   : code == "?"                    ? 6
-                                                    : -1;
+  const int kind = is_one_of("bhilqn")            ? 0
+                   : is_one_of("BHILQN")          ? 1
+                   : is_one_of("efd")             ? 2
+                   : code == "Zf" || code == "Zd" ? 5
+                   : code == "?"                  ? 6
+                                                  : -1;
   if (kind < 0 || size > 16) return std::nullopt;
   return tensor::dlpack::to_dtype(
       {static_cast<std::uint8_t>(kind), static_cast<std::uint8_t>(size * 8), 1});
@@ -61,7 +62,8 @@ class Array {
     if (PyTypeObject* numpy = detail::base_named(type, "numpy.ndarray")) {
       detail::numpy_type.store(numpy, std::memory_order_relaxed);
       EB_RETURN_IF_ERROR(detail::read_numpy(object, name, view));
-      if (detail::base_named(type, "MaskedArray") != nullptr) view.quirk = tensor::Quirk::NotStrided;
+      if (detail::base_named(type, "MaskedArray") != nullptr)
+        view.quirk = tensor::Quirk::NotStrided;
       return {};
     }
     if (detail::base_named(type, "numpy.generic") != nullptr) {
@@ -80,13 +82,15 @@ class Array {
     if (const Ref info = is_class ? Ref() : detail::ask(object, "__errbridge_tensor__")) {
       return read_info(info.get(), name);
     }
-    const bool describable = !is_class && detail::ask(object, "dtype") && detail::ask(object, "shape");
+    const bool describable =
+        !is_class && detail::ask(object, "dtype") && detail::ask(object, "shape");
     Status refusal;
     if (const Ref method = is_class ? Ref() : detail::ask(object, "__dlpack__")) {
       if ((owner_ = export_capsule(method.get()))) {
         EB_RETURN_IF_ERROR(read_capsule(owner_.get(), name));
         // JAX's arrays are immutable, which an unversioned capsule cannot say.
-        const std::string module = detail::text_or_nothing(detail::ask(&type->ob_base.ob_base, "__module__").get());
+        const std::string module =
+            detail::text_or_nothing(detail::ask(&type->ob_base.ob_base, "__module__").get());
         view.writable = view.writable && module.rfind("jax", 0) != 0;
         return {};
       }
@@ -142,8 +146,10 @@ class Array {
       return dlpack::read(old->tensor, 0, name, view);
     }
     EB_CHECK(PyCapsule_IsValid(capsule, "dltensor_versioned") != 0, errors::not_a_capsule(name));
-    const auto* held = static_cast<dlpack::Versioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
-    EB_CHECK(held->version.major == 1, errors::malformed_dlpack(name, "version", held->version.major));
+    const auto* held =
+        static_cast<dlpack::Versioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+    EB_CHECK(held->version.major == 1,
+             errors::malformed_dlpack(name, "version", held->version.major));
     return dlpack::read(held->tensor, held->flags, name, view);
   }
 

@@ -44,9 +44,19 @@ inline std::string text_or_nothing(PyObject* object) {
 
 inline std::optional<tensor::PrimDataType> numpy_dtype(const NumpyDescr& descr) noexcept {
   using P = tensor::PrimDataType;
-  constexpr P plain[] = {P::Bool,  P::Int8,   P::UInt8, P::Int16, P::UInt16, P::Int32, P::UInt32,
-                         tensor::kDTypeOf<long>, tensor::kDTypeOf<unsigned long>,
-                         P::Int,   P::UInt64, P::Float, P::Double};
+  constexpr P plain[] = {P::Bool,
+                         P::Int8,
+                         P::UInt8,
+                         P::Int16,
+                         P::UInt16,
+                         P::Int32,
+                         P::UInt32,
+                         tensor::kDTypeOf<long>,
+                         tensor::kDTypeOf<unsigned long>,
+                         P::Int,
+                         P::UInt64,
+                         P::Float,
+                         P::Double};
   if (descr.number >= 0 && descr.number <= 12) return plain[descr.number];
   if (descr.number == 14 || descr.number == 15) {
     return descr.number == 14 ? P::ComplexFloat : P::ComplexDouble;

@@ -63,7 +63,8 @@ inline void remember_torch_type(PyTypeObject* type) {
   PyObject* object = &type->ob_base.ob_base;
   const std::string module = text_or_nothing(ask(object, "__module__").get());
   if (module != "torch" && module != "torch.nn.parameter") return;
-  if (std::strcmp(type->tp_name, "Tensor") != 0 && std::strcmp(type->tp_name, "Parameter") != 0) return;
+  if (std::strcmp(type->tp_name, "Tensor") != 0 && std::strcmp(type->tp_name, "Parameter") != 0)
+    return;
   const Ref capsule = ask(object, "__dlpack_c_exchange_api__");
   if (PyCapsule_IsValid(capsule.get(), "dlpack_exchange_api") == 0) return;
   const auto* exchange = static_cast<const tensor::dlpack::Exchange*>(
@@ -93,7 +94,8 @@ bool read_torch_quickly(PyObject* object, const TorchType& type, const Name& nam
 }
 
 template <class Name>
-Status read_torch(PyObject* object, PyTypeObject* base, const Name& name, tensor::TensorView& view) {
+Status read_torch(PyObject* object, PyTypeObject* base, const Name& name,
+                  tensor::TensorView& view) {
   using tensor::Quirk;
   if (known_torch_type(Py_TYPE(object)) == nullptr) remember_torch_type(Py_TYPE(object));
   EB_RETURN_IF_ERROR(read_description(object, name, view));
@@ -108,7 +110,9 @@ Status read_torch(PyObject* object, PyTypeObject* base, const Name& name, tensor
   // A subclass that handles every operation itself, as a fake tensor does, has no data to show.
   PyTypeObject* plain = Py_TYPE(object);
   while (plain != base && plain->tp_base != base) plain = plain->tp_base;
-  const auto handler = [](PyTypeObject* type) { return ask(&type->ob_base.ob_base, "__torch_dispatch__"); };
+  const auto handler = [](PyTypeObject* type) {
+    return ask(&type->ob_base.ob_base, "__torch_dispatch__");
+  };
   if (view.device.type != tensor::DeviceType::Meta &&
       handler(plain).get() == handler(Py_TYPE(object)).get()) {
     const Ref address = ask(object, "data_ptr", true);

@@ -1,0 +1,134 @@
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from errbridge.naming import CallSite
+
+_Packed = tuple[str, str, tuple[int, ...], tuple[int, ...], tuple[int, bool, int]]
+_Layout = tuple[tuple[int, ...], tuple[int, ...] | None, str]
+
+class Spec:
+    def __init__(
+        self,
+        dtypes: list[str],
+        shape: list[int | str] | None,
+        device: str | None,
+        contiguous: bool,
+        align: int,
+        writable: bool,
+        may_overlap: bool,
+        index_bits: int,
+        mesh: list[tuple[str, int]],
+        shards: list[tuple[int, str]],
+        /,
+    ) -> None: ...
+
+def checker(
+    specs: list[tuple[str, Spec]], places: list[tuple[int, bool]] | None, /
+) -> Callable[..., dict[str, int]]: ...
+def copy(dst: object, src: object, name: str, help: str, /) -> None: ...
+def describe(array: object, name: str, /) -> _Packed: ...
+def dtype_facts(name: str, /) -> tuple[int, int]: ...
+def layout_facts(array: object, /) -> tuple[bool, bool, int]: ...
+def make_info(
+    shape: list[int],
+    dtype: str,
+    device: str,
+    strides: list[int] | None,
+    address: int,
+    writable: bool,
+    /,
+) -> _Packed: ...
+def check_mesh(axes: list[tuple[str, int]], /) -> None: ...
+def check_driver(driver: int, toolkit: int, /) -> None: ...
+def check_cuda(number: int, name: str, /) -> None: ...
+def nearest(word: str, choices: list[str], count: int, /) -> list[str]: ...
+
+class Limits:
+    threads_per_block: int
+    block: list[int]
+    grid: list[int]
+    warp_size: int
+    shared_bytes: int
+    static_shared_bytes: int
+    registers_per_thread: int
+    registers_per_block: int
+    parameter_bytes: int
+
+class Target:
+    name: str
+    major: int
+    minor: int
+    arch: str
+    is_device: bool
+    emulates: bool
+    features: list[str]
+    limits: Limits
+    def __init__(self, name: str, emulate: bool, /) -> None: ...
+    @staticmethod
+    def measured(name: str, major: int, minor: int, limits: Limits, emulate: bool, /) -> Target: ...
+    def supports(self, what: str, /) -> bool: ...
+    def require(self, what: str, tensors: list[str], /) -> None: ...
+    def check_binary(self, built: list[str], /) -> None: ...
+    def check_compiler(self, major: int, minor: int, /) -> None: ...
+    def check_launch(
+        self, grid: list[int], block: list[int], dynamic: int, static: int, registers: int, /
+    ) -> None: ...
+
+class Schedule:
+    def __init__(
+        self,
+        block: int | None,
+        vectorize: int | None,
+        persistent: bool | None,
+        index_bits: int | None,
+        /,
+    ) -> None: ...
+
+class Prepared:
+    def steps(self) -> list[dict[str, Any]]: ...
+    def buffers(self) -> list[tuple[_Layout, int]]: ...
+    def aliases(self) -> list[int | None]: ...
+    def raise_fault(self, step: int, instruction: int, value: int, /) -> NoReturn: ...
+    def raise_out_of_memory(self, buffer: int, /) -> NoReturn: ...
+
+class Fusion:
+    def __init__(self, source: Callable[[int], tuple[str, CallSite]], /) -> None: ...
+    def __len__(self) -> int: ...
+    def add_tensor(
+        self, spec: Spec, contiguity: list[bool | None], order: list[int], /
+    ) -> None: ...
+    def add_scalar(self, dtype: str, element: int, length: int, /) -> None: ...
+    def add_literal(self, value: object, dtype: str | None, /) -> None: ...
+    def add_operation(
+        self,
+        kind: str,
+        spelling: str,
+        operands: list[int],
+        arguments: Sequence[Sequence[int | tuple[int]]],
+        dtype: str | None,
+        /,
+    ) -> None: ...
+    def add_faulty(self) -> None: ...
+    def add_output(self, value: int, alias: int | None, order: list[int] | None, /) -> None: ...
+    def describe(self, value: int, /) -> tuple[str, list[int]] | None: ...
+    def is_scalar(self, value: int, /) -> bool: ...
+    def finish(self) -> None: ...
+    def check(self, target: Target | None, schedule: Schedule | None, /) -> None: ...
+    def prepare(
+        self,
+        inputs: tuple[object, ...],
+        target: Target | None,
+        schedule: Schedule | None,
+        coordinates: dict[str, int],
+        /,
+    ) -> Prepared: ...
+    def arguments(self, prepared: Prepared, inputs: tuple[object, ...], /) -> list[Any]: ...
+    def execute(
+        self,
+        inputs: tuple[object, ...],
+        library: object,
+        device: str | None,
+        schedule: Schedule | None,
+        coordinates: dict[str, int] | None,
+        /,
+    ) -> list[Any] | tuple[str, tuple[int, ...]]: ...

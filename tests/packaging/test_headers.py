@@ -1,0 +1,83 @@
+"""The public headers compile alone, with each compiler and standard."""
+
+import shutil
+import sysconfig
+from pathlib import Path
+
+import nanobind
+import pytest
+
+from support import native
+
+pytestmark = pytest.mark.heavy
+
+ROOT = native.INCLUDE / "errbridge"
+PUBLIC = sorted(
+    path.relative_to(native.INCLUDE).as_posix()
+    for folder in (ROOT, ROOT / "interop", ROOT / "tensor")
+    for path in folder.glob("*.h")
+    if path.name != "expected.h"  # It needs C++23, and has a test of its own.
+)
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+THIRD_PARTY = [nanobind.include_dir(), Path(sysconfig.get_path("platlib"), "nvidia/cu13/include")]
+USES_THE_CORE = """
+#include <errbridge/errbridge.h>
+#include <errbridge/parallel.h>
+#include <errbridge/tensor.h>
+namespace eb = errbridge;
+eb::Result<int> half(int n) { EB_CHECK(n % 2 == 0, eb::errors::read_only("x")); return n / 2; }
+eb::Status run(const eb::NameTable& names) {
+  EB_ASSIGN_OR_RETURN(int n, names.run([] { return half(4); }), "while halving ", 4);
+  EB_ASSERT(n == 2);
+  EB_RETURN_IF_ERROR(eb::tensor::Signature{{"x", {}}}.check(eb::tensor::TensorInfo()));
+  return names.resolve(eb::error(eb::Kind::Shape, eb::TensorId{1}, half(n).status().to_string()));
+}
+"""
+
+
+def needs(program):
+    if shutil.which(program) is None:
+        pytest.skip(f"needs {program}")
+
+
+@pytest.mark.parametrize("standard", [17, 20])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_each_header_alone(compiler, standard):
+    needs(compiler)
+    flags = [f"-std=c++{standard}", *STRICT, *(f"-isystem{path}" for path in THIRD_PARTY)]
+    for header in PUBLIC:
+        assert native.compiles(f"#include <{header}>", *flags, compiler=compiler) == "", header
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_with_no_exceptions_and_no_rtti(compiler):
+    needs(compiler)
+    assert (
+        native.compiles(USES_THE_CORE, *STRICT, "-fno-exceptions", "-fno-rtti", compiler=compiler)
+        == ""
+    )
+
+
+@pytest.mark.parametrize(
+    "source", ["bridge/native/cases_pybind11.cpp", "tensor/views_nanobind.cpp"]
+)
+def test_the_templates_instantiate_under_clang(source):
+    needs("clang++")
+    native.build("tiles_library")
+    folders = [*THIRD_PARTY, *native.BUILD.glob("errbridge/*/include")]
+    flags = [*STRICT, "-fopenmp", *(f"-isystem{path}" for path in folders)]
+    assert (
+        native.compiles(f'#include "{native.ROOT}/tests/{source}"', *flags, compiler="clang++")
+        == ""
+    )
+
+
+@pytest.mark.gpu
+def test_under_nvcc(tmp_path):
+    needs("nvcc")
+    (tmp_path / "a.cu").write_text(USES_THE_CORE)
+    done = native.run(
+        ["nvcc", "-std=c++17", "-Werror", "all-warnings", f"-I{native.INCLUDE}", "-c", "a.cu"],
+        cwd=tmp_path,
+    )
+    assert done.returncode == 0, done.stderr

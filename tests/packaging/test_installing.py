@@ -1,0 +1,213 @@
+"""Installs the project as its users do, outside the checkout, and builds the examples against it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import zipfile
+
+import pytest
+
+from support.native import ROOT
+
+# They share their wheels, so one worker runs them all.
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("installing")]
+
+
+def run(*command, cwd=None, **variables):
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=environment | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+class Environment:
+    def __init__(self, folder):
+        self.folder, self.python = folder, folder / "venv/bin/python"
+        run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
+
+    def install(self, *arguments):
+        run(
+            sys.executable,
+            "-m",
+            "pip",
+            "--python",
+            self.python,
+            "install",
+            "--no-compile",
+            *arguments,
+        )
+
+    def run(self, *arguments, **variables):
+        return run(self.python, *arguments, cwd=self.folder, **variables)
+
+    def code(self, text, **variables):
+        return self.run("-c", textwrap.dedent(text), **variables)
+
+    def example(self, name):
+        return shutil.copytree(ROOT / "examples" / name, self.folder / name)
+
+    def runs_the_demo(self):
+        printed = self.run(shutil.copy(ROOT / "examples/demo.py", self.folder))
+        titles = [
+            line.partition(":")[0] for line in printed.splitlines() if line.startswith("errbridge.")
+        ]
+        assert titles == [
+            f"errbridge.{kind}Error"
+            for kind in ("DType", "Scheduling", "Lowering", "DeviceCapability")
+        ]
+        assert "input `bias` has dtype float32" in printed
+        assert printed.endswith("[[2. 2.]\n [2. 2.]]\n")
+        assert "Fixed example" in run(self.python.with_name("errbridge"), "explain", "input_dtype")
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return Environment(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def sdist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sdist")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", folder, ROOT)
+    return next(folder.iterdir())
+
+
+def wheel_of(sdist, folder, **variables):
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--no-deps",
+        "--no-cache-dir",
+        "-w",
+        folder,
+        sdist,
+        **variables,
+    )
+    return next(folder.iterdir())
+
+
+@pytest.fixture(scope="module")
+def wheel(sdist, tmp_path_factory):
+    """What `pip install` makes of the sdist."""
+    return wheel_of(sdist, tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture(scope="module")
+def pure_wheel(sdist, tmp_path_factory):
+    return wheel_of(sdist, tmp_path_factory.mktemp("pure"), ERRBRIDGE_PURE="1", CXX="false")
+
+
+def test_from_the_sdist(environment, wheel):
+    environment.install(f"{wheel}[fusion]")
+    environment.runs_the_demo()
+
+
+def test_from_the_wheel_that_auditwheel_accepts(environment, wheel, tmp_path):
+    run(sys.executable, "-m", "auditwheel", "repair", "-w", tmp_path / "out", wheel)
+    (repaired,) = (tmp_path / "out").glob("*manylinux*.whl")
+    environment.install(f"{repaired}[fusion]")
+    environment.runs_the_demo()
+
+
+def test_from_a_git_url(environment, sdist, tmp_path):
+    shutil.unpack_archive(sdist, tmp_path / "git")
+    (source,) = (tmp_path / "git").iterdir()
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "Import"]):
+        run(*git, *words, cwd=source)
+    # The other installs have built it optimised.
+    environment.install("-C", "cmake.build-type=None", f"errbridge[fusion] @ git+{source.as_uri()}")
+    environment.runs_the_demo()
+
+
+def test_the_pure_wheel_says_how_to_get_the_rest(environment, pure_wheel):
+    assert pure_wheel.name.endswith("-py3-none-any.whl")
+    assert not [name for name in zipfile.ZipFile(pure_wheel).namelist() if name.endswith(".so")]
+    environment.install(pure_wheel)
+    printed = environment.code("""
+        for name in ("tensor", "fusion"):
+            try:
+                __import__(f"errbridge.{name}")
+            except ImportError as error:
+                print(error)
+    """)
+    assert printed.count("help: install a wheel built for this platform") == 2
+
+
+def test_the_example_builds_in_isolation_against_the_pure_wheel(environment, pure_wheel):
+    source = environment.example("imgops")
+    environment.install("--find-links", pure_wheel.parent, source, "pytest")
+    environment.run("-m", "pytest", source / "tests")
+    assert "imgops.errors.TilingError" in environment.run(
+        "-m", "errbridge", "explain", "tile_does_not_divide"
+    )
+    checked = environment.run("-m", "errbridge", "check", "--examples", source / "errors")
+    assert checked == "imgops: 1 code, with the examples of 1 run, and no faults\n"
+
+
+def test_editing_the_catalog_of_an_editable_install_regenerates(environment, pure_wheel):
+    source = environment.example("imgops")
+    environment.install(pure_wheel, "scikit-build-core", "pybind11", "pip")
+    settings = ["-Ceditable.rebuild=true", "-Cbuild-dir=build", "-Ccmake.build-type=None"]
+    environment.run(
+        "-m", "pip", "install", "--no-build-isolation", "--no-deps", *settings, "-e", source
+    )
+    catalog = source / "errors/tiling.toml"
+    catalog.write_text(catalog.read_text().replace("choose a tile", "pick a tile"))
+    printed = environment.code("""
+        import imgops
+        print(imgops.errors.tile_does_not_divide("x", 10, 3).help)
+        try:
+            imgops.blur(10, 3)
+        except imgops.TilingError as error:
+            print(error.help)
+    """)
+    assert printed.endswith("pick a tile size that divides 10\n" * 2)
+
+
+def test_the_runtime_example(environment, wheel):
+    source = environment.example("runtime")
+    environment.install(
+        "--find-links", wheel.parent, "-Ccmake.build-type=None", source, "numpy", "pytest"
+    )
+    environment.run("-m", "pytest", source / "tests")
+    environment.run("-m", "errbridge", "check", "--examples", source / "errors")
+
+
+def test_the_bridge_under_the_oldest_pybind11(environment, pure_wheel, tmp_path):
+    environment.install(pure_wheel, "-r", ROOT / "requirements/bridge.txt", "pybind11==2.13.1")
+    tests = [
+        "-m",
+        "pytest",
+        "-p",
+        "no:cacheprovider",
+        ROOT / "tests/bridge",
+        "-k",
+        "not nanobind and not either_order",
+    ]
+    environment.run(*tests, ERRBRIDGE_BUILD_DIR=str(tmp_path / "build"))
+    include = environment.code("import pybind11; print(pybind11.get_include())").strip()
+    flags = [
+        "-std=c++20",
+        "-fsyntax-only",
+        f"-isystem{include}",
+        f"-isystem{sysconfig.get_path('include')}",
+    ]
+    run(
+        "g++",
+        *flags,
+        f"-I{ROOT}/csrc/include",
+        f"-I{ROOT}/csrc/fusion",
+        *(ROOT / "csrc/bindings").glob("*.cpp"),
+    )
