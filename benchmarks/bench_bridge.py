@@ -68,7 +68,11 @@ table(
 )
 
 with tempfile.TemporaryDirectory() as folder:
-    sources = {"an empty file": "", "`errbridge.h`": "#include <errbridge/errbridge.h>"}
+    sources = {
+        "an empty file": "",
+        "`<string>`": "#include <string>",
+        "`errbridge.h`": "#include <errbridge/errbridge.h>",
+    }
     timers = {}
     for index, (name, text) in enumerate(sources.items()):
         (source := Path(folder, f"{index}.cpp")).write_text(text)
@@ -82,8 +86,8 @@ with tempfile.TemporaryDirectory() as folder:
             "-o",
             source.with_suffix(".o"),
         )
-    empty, included = compare(timers, rounds=9).values()
-print(f"Including `errbridge.h` adds {spelt(included - empty)}.")
+    empty, string, included = compare(timers, rounds=9).values()
+print(f"`errbridge.h` adds {spelt(included - empty)}, and `<string>` {spelt(string - empty)}.")
 
 IMPORT = "import time; t = time.perf_counter(); import errbridge; print(time.perf_counter() - t)"
 imports = compare({"": lambda: float(subprocess.check_output([sys.executable, "-c", IMPORT]))}, 15)

@@ -24,9 +24,8 @@ with tempfile.TemporaryDirectory() as name:
         entries = (ENTRY.format(number=100 * part + index) for index in range(100))
         (folder / f"part_{part}.toml").write_text("".join(entries))
     outputs = ["--cpp-out", folder, "--python-out", folder]
-    print(
-        f"Generating 5,000 entries takes {spelt(command(sys.executable, '-m', 'errbridge', 'generate', folder, *outputs)())}.\n"
-    )
+    generating = command(sys.executable, "-m", "errbridge", "generate", folder, *outputs)
+    print(f"Generating 5,000 entries takes {spelt(generating())}.\n")
 
     headers = {
         "no catalog": "errbridge/entry.h",

@@ -40,6 +40,5 @@ with ProcessPoolExecutor(1) as pool, errbridge.Isolate() as worker:
             }
         ),
     )
-    print(
-        f"A breadcrumb takes {spelt(worker.call(breadcrumb))} in a worker, and {spelt(breadcrumb())} outside one.\n"
-    )
+    inside, outside = spelt(worker.call(breadcrumb)), spelt(breadcrumb())
+    print(f"A breadcrumb takes {inside} in a worker, and {outside} outside one.\n")

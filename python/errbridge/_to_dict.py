@@ -1,5 +1,6 @@
 """An error as JSON values."""
 
+import itertools
 import math
 from typing import Any
 
@@ -57,7 +58,7 @@ class Writer:
         self._open |= chain.keys()
         written = [self._link(link, depth + index) for index, link in enumerate(kept)]
         self._open -= chain.keys()
-        for outer, inner in zip(written, written[1:], strict=False):
+        for outer, inner in itertools.pairwise(written):
             outer["cause"] = inner
         if len(kept) < len(links):
             holder = next(data for data in reversed(written[:-1]) if "omitted" in data)

@@ -18,7 +18,9 @@ namespace { int anonymous() { return VALUE; } }
 template <class T> T templated() { return VALUE; }
 int counter;
 namespace ns { std::string same(int n) { return "text" + std::to_string(n + counter); } }
-int ENTRY() { return file_local() + anonymous() + templated<int>() + std::vector<int>(VALUE).size(); }
+int ENTRY() {
+  return file_local() + anonymous() + templated<int>() + std::vector<int>(VALUE).size();
+}
 """
 
 
@@ -38,7 +40,8 @@ def library(folder, name, value, body):
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
-    body = 'namespace ns { int foo(int) { return VALUE; } } namespace other { auto bar() { return "%s"; } }'
+    body = "namespace ns { int foo(int) { return VALUE; } }"
+    body += 'namespace other { auto bar() { return "%s"; } }'
     return library(folder, "cpu", 1, body % "one"), library(folder, "cuda", 2, body % "two")
 
 
@@ -83,7 +86,8 @@ def test_the_wrong_body_is_called_until_one_is_renamed(tmp_path, capsys):
             int main() {{
               Dispatcher<const char*()> kernels;
               (void)kernels.add("foo", DeviceType::Cpu, {{ns::foo, DeviceType::Cpu}});
-              auto status = kernels.add("foo", DeviceType::Cuda, {{ns::{cuda_name}, DeviceType::Cuda}});
+              auto status =
+                  kernels.add("foo", DeviceType::Cuda, {{ns::{cuda_name}, DeviceType::Cuda}});
               std::printf("%s %s", ns::{cuda_name}(), std::string(status.code()).c_str());
             }}""")
         archives = [tmp_path / "libCpu.a", tmp_path / "libCuda.a"]

@@ -72,7 +72,9 @@ def test_text_stays_text(generate, cli, edit, catalog, tmp_path):
     edit('"The kernels work', '"<script>\\u001b[2J `<i>` The kernels work')
     assert generate() == (0, "")
     expected = HOSTILE.format(tile=3)
-    source = '#include <imgops/errors.h>\n#include <cstdio>\nint main() { std::fputs(imgops::errors::tile_does_not_divide("x", 10, 3).help().c_str(), stdout); }'
+    source = """#include <imgops/errors.h>
+        #include <iostream>
+        int main() { std::cout << imgops::errors::tile_does_not_divide("x", 10, 3).help(); }"""
     command = [
         "g++",
         "-std=c++17",

@@ -1,4 +1,4 @@
-"""The generated CUDA: compiled by NVRTC, run on the host under a shim, and on a GPU if there is one."""
+"""The generated CUDA: compiled by NVRTC, and run under a shim, and on a GPU if there is one."""
 
 import numpy as np
 import pytest

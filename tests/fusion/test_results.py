@@ -12,11 +12,15 @@ import torch
 from errbridge.fusion import DataType, FusionDefinition
 from support.fusions import define, numpy_softmax, run, softmax, uniform
 
-UNARY = """abs neg ceil floor round trunc frac sign signbit square reciprocal sqrt rsqrt exp exp2 expm1
-log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc lgamma relu
-sigmoid silu gelu isnan isinf isfinite isposinf isneginf isreal logical_not"""
-BINARY = """add sub mul truediv floor_div fmod remainder pow atan2 nextafter maximum minimum eq ne lt le
-gt ge logical_and logical_or logical_xor"""
+UNARY = """
+abs neg ceil floor round trunc frac sign signbit square reciprocal sqrt rsqrt exp exp2 expm1 log
+log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc lgamma
+relu sigmoid silu gelu isnan isinf isfinite isposinf isneginf isreal logical_not
+"""
+BINARY = """
+add sub mul truediv floor_div fmod remainder pow atan2 nextafter maximum minimum eq ne lt le gt
+ge logical_and logical_or logical_xor
+"""
 INTEGER = "bitwise_and bitwise_or bitwise_xor add sub mul floor_div fmod remainder maximum truediv"
 TORCH_NAMES = {"truediv": "true_divide", "floor_div": "floor_divide"}
 VALUES = [-2.5, -1.0, -0.5, -0.0, 0.0, 0.25, 0.5, 1.0, 1.5, 2.5, 7.0]

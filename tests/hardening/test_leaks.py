@@ -29,7 +29,8 @@ def run(count):
 def measure():
     gc.collect()
     resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
-    return resident, len(gc.get_objects()), *map(sys.getrefcount, (tiles_errors.TilingError, refuse, kept))
+    watched = (tiles_errors.TilingError, refuse, kept)
+    return resident, len(gc.get_objects()), *map(sys.getrefcount, watched)
 
 gc.disable()
 run(2000)

@@ -1,4 +1,4 @@
-"""Installs the project as its users do, outside the checkout, and builds the examples against it."""
+"""Installs the project outside the checkout, and builds the examples against it."""
 
 import os
 import shutil

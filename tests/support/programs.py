@@ -150,7 +150,7 @@ class Program:
 
 
 def define_anything(rng, fd):
-    """Calls operations with arguments that are often wrong. Returns inputs that may be wrong too."""
+    """Calls operations with arguments that are often wrong. Returns the inputs."""
     dtypes = ["float32", "float32", "int32", "int64", "bool", "float16", "complex64", "uint8"]
     inputs, pool = [], []
 

@@ -53,7 +53,8 @@ def _lines(audit: "Audit", accepted: "list[Finding]") -> Iterator[str]:
         yield f"{finding.name} has different code in {len(finding.definitions)} libraries"
         for found in finding.definitions:
             source = f", from {found.source}" if found.source else ""
-            yield f"  version {found.version}: {found.library} ({found.visibility}, {count(found.size, 'byte')}{source})"
+            facts = f"{found.visibility}, {count(found.size, 'byte')}{source}"
+            yield f"  version {found.version}: {found.library} ({facts})"
         yield ""
     for name in audit.stripped:
         yield f"cannot tell about the hidden functions of {name}: it is stripped"

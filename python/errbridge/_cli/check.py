@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--against",
         type=Path,
         metavar="OLD",
-        help="a released catalog, as a folder or an installed .errbridge.json, that must keep working",
+        help="a released catalog that must keep working: a folder, or an .errbridge.json",
     )
 
 

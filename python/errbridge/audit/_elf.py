@@ -159,7 +159,7 @@ class Elf:
         if self.wide:
             return self._rows(table, "IBBHQQ")
         rows = self._rows(table, "IIIBBH")
-        return ((name, *middle, address, size) for name, address, size, *middle in rows)  # type: ignore[misc]
+        return ((name, *middle, address, size) for name, address, size, *middle in rows)
 
     def name(self, table: Section, offset: int) -> bytes:
         """One symbol's name, without its version, for when few are needed."""

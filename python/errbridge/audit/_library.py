@@ -46,7 +46,7 @@ class Library:
             if info in (FUNC, OBJECT):  # a local one: `strip -x` leaves the table, without these
                 self.stripped = False
             kind = info & 15
-            if (kind == FUNC or kind == IFUNC) and section and size:
+            if kind in (FUNC, IFUNC) and section and size:
                 symbol = strings[name : find(b"\0", name)]
                 hashes.append(hash(symbol.partition(b"@@")[0] if info > 15 else symbol))
                 indices.append(index)

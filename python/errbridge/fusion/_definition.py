@@ -142,7 +142,7 @@ class FusionDefinition(Authoring):
         if device is not None:
             device = f"cuda:{device}" if isinstance(device, int) else _settings.device(device)
         places = None if coordinates is None else _coordinates(coordinates)
-        result = native.execute(given, library, device, schedule and _schedule(schedule), places)
+        result = native.execute(given, library, device, _schedule(schedule), places)
         if isinstance(result, list):
             return library.finish(result)
 

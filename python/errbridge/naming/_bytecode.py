@@ -20,7 +20,7 @@ class Listing(NamedTuple):
     instructions: list[dis.Instruction]
     offsets: list[int]
 
-    def index(self, offset: int) -> int:
+    def running(self, offset: int) -> int:
         """The instruction that is running when a frame's `f_lasti` is `offset`."""
         index = max(bisect.bisect_right(self.offsets, offset) - 1, 0)
         # Python 3.11 may make the call from the instruction that should only prepare it.
@@ -75,7 +75,7 @@ def _steps(instruction: dis.Instruction) -> list[tuple[str, object]]:
 def target(code: CodeType, offset: int, index: int | None) -> str | None:
     """Keeps count of how many values lie on the stack above the result, until one is stored."""
     found = listing(code)
-    at = found.index(offset)
+    at = found.running(offset)
     path = [] if index is None else [index]  # Where the result is within the value followed.
     above = 0
     for _ in range(_LONGEST_STATEMENT):
@@ -94,7 +94,7 @@ def target(code: CodeType, offset: int, index: int | None) -> str | None:
             if name in _NEUTRAL or (name == "COPY" and above == 0 and size == 1):
                 continue
             if name == "JUMP_FORWARD":
-                at = found.index(size) - 1
+                at = found.running(size) - 1
             elif name == "SWAP":
                 above = {0: size - 1, size - 1: 0}.get(above, above)
             elif name == "BUILD_TUPLE" and above < size:

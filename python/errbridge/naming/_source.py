@@ -45,7 +45,7 @@ def _span(instruction: dis.Instruction) -> _Span | None:
 
 def quote(code: CodeType, offset: int) -> Quote:
     found = listing(code)
-    index = found.index(offset)
+    index = found.running(offset)
     call = found.instructions[index]
     span = _span(call)
     if span is None:  # Python runs with `-X no_debug_ranges`.

@@ -40,12 +40,14 @@ class Target:
     code may use. With `emulate`, it accepts the dtypes that NVIDIA's headers emulate in software.
     """
 
+    _native: _core.Target
+
     def __init__(self, name: "str | Sequence[int] | Target", *, emulate: bool = False) -> None:
         if isinstance(name, Target):
             self._native = _rebuild(*name._parts()[:-1], emulate or name.emulate)._native
             return
         text = name if isinstance(name, str) else "{}.{}".format(*_version("target", name))
-        self._native: _core.Target = _core.Target(_settings.text("target", text), bool(emulate))
+        self._native = _core.Target(_settings.text("target", text), bool(emulate))
 
     @classmethod
     def current(cls, index: int | None = None, *, emulate: bool = False) -> Self:
