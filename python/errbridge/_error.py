@@ -35,9 +35,8 @@ class Error(RuntimeError):
 
     def _from_args(self) -> Record:
         args = _ARGS.__get__(self)
-        kind = next(c for c in type(self).__mro__ if c.__module__ == "errbridge")
         text = safe_str(args[0] if len(args) == 1 else args) if args else ""
-        return Record(KINDS[kind.__name__][1], text)
+        return Record(KINDS[built_in_class(self)][1], text)
 
     @property
     def _record(self) -> Record:
@@ -196,6 +195,14 @@ class Error(RuntimeError):
         from errbridge import _pickle, _v1
 
         return _v1.unpickle, (_pickle.Writer().write(self),)
+
+
+def built_in_class(error: Error) -> str:
+    """The name of the nearest one that the error is an instance of."""
+    for cls in type(error).__mro__:
+        if cls.__module__ == "errbridge" and cls.__name__ in KINDS:
+            return cls.__name__
+    return "Error"
 
 
 def given_args(error: Error) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import sys
 
 from errbridge import _native
-from errbridge._error import Error, from_state
+from errbridge._error import Error, built_in_class, from_state
 from errbridge._exceptions import InternalError
 from errbridge._native import class_for
 
@@ -39,8 +39,7 @@ def kind_of(exception: BaseException) -> tuple[str, str, bool]:
     from errbridge._record import as_text
 
     if isinstance(exception, Error):
-        kind = next(c for c in type(exception).__mro__ if c.__module__ == "errbridge")
-        return kind.__name__, exception.message, exception.fatal
+        return built_in_class(exception), exception.message, exception.fatal
     name = "OutOfMemoryError" if isinstance(exception, MemoryError) else "ExecutionError"
     return name, str(as_text(exception)), False
 

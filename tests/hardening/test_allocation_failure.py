@@ -24,6 +24,8 @@ def attempt(first, end):
             stop()
     except MemoryError:
         return "memory"
+    except SystemError as lost:  # CPython can lose a MemoryError as it leaves a Python function.
+        return "memory" if "<function refuse" in str(lost) else repr(lost)
     return "success"
 
 {warm}
