@@ -11,7 +11,7 @@ from errbridge._text import escape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any, Protocol
 
     class NativeState(Protocol):
@@ -101,7 +101,7 @@ class _Builder:
         record.help = details["help"]
         record.fields = details["fields"]
         record.tensors = details["tensors"]
-        record.labels = list(dict.fromkeys(Label(*label) for label in details["labels"]))
+        record.labels = _distinct(Label(*label) for label in details["labels"])
         record.context = [escape(line) for line in details["context"]]
         record.native_frames = [NativeFrame(*frame) for frame in details["native_frames"]]
         record.fatal = details["fatal"]
@@ -130,6 +130,18 @@ class _Builder:
             if outer is None or isinstance(outer, Error):
                 holder.cause = holder.cause or inner
         holder.omitted += len(links) - len(kept)
+
+
+def _distinct(labels: Iterable[Label]) -> list[Label]:
+    """One label for each place and tensor, with the first note given for it."""
+    kept: dict[tuple[object, ...], Label] = {}
+    for label in labels:
+        place = (label.file, label.line, label.column, label.end_column)
+        first = kept.setdefault(place, label)
+        first.tensor = first.tensor or label.tensor
+        if label.tensor not in (None, first.tensor):
+            kept.setdefault((*place, label.tensor), label)
+    return list(kept.values())
 
 
 def _causes(state: NativeState) -> Iterator[NativeState]:

@@ -699,11 +699,11 @@ def operand_dtypes(operation: str, first: str, first_dtype: str, second: str, se
 
 
 def operand_kind(operation: str, tensor: str, actual: str, expected: str) -> ValidationError:
-    '`{operation}` was given the {actual} {tensor} where it takes a {expected}'
+    '`{operation}` takes a {expected}, and {tensor} is a {actual}'
     return _v1.make_error(
         ValidationError,
         'errbridge.operand_kind',
-        '`{operation}` was given the {actual} {tensor} where it takes a {expected}',
+        '`{operation}` takes a {expected}, and {tensor} is a {actual}',
         '',
         (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'str', actual), ('expected', 'str', expected),),
     )

@@ -115,6 +115,14 @@ def test_a_baseline_accepts_only_what_it_lists(pair, tmp_path, capsys):
     assert "is not a baseline" in audit(capsys, *pair, "--baseline", baseline)[2]
 
 
+def test_the_source_among_several_comes_from_debugging_information(pair, tmp_path, capsys):
+    sources = {"kernels.cpp": "namespace ns { int foo(int) { return 7; } }", "other.cpp": "int x;"}
+    for name, text in sources.items():
+        (tmp_path / name).write_text(text)
+    compile_("-shared", "-g", *(tmp_path / name for name in sources), "-o", tmp_path / "libboth.so")
+    assert f"from {tmp_path}/kernels.cpp)" in audit(capsys, pair[0], tmp_path)[1]
+
+
 def test_a_wheel(pair, tmp_path, capsys):
     with zipfile.ZipFile(tmp_path / "a.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
         for file in pair:

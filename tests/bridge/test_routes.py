@@ -45,6 +45,11 @@ def test_a_status_thrown_in_another_library_arrives_whole(ext):
         ext.thrown_elsewhere()
 
 
+def test_including_the_header_is_enough_for_a_thrown_status():
+    with raises("errbridge.layout"):
+        native.module("plain_only_ext").fail()
+
+
 def test_def_takes_the_usual_arguments(ext):
     assert ext.fast(width=9) == 3
     assert ext.infallible(1) == 2

@@ -259,6 +259,13 @@ def test_an_output_too_large_to_allocate(one):
     assert isinstance(caught.error, MemoryError)
 
 
+def test_a_fill_value_is_not_silently_changed():
+    with raises("errbridge.scalar_range", value=300, dtype="int8"):
+        define(lambda ops: ops.full([2], 300, DataType.Int8))
+    with raises("errbridge.scalar_dtype", expected="float32", actual="complex128"):
+        define(lambda ops, x: ops.pad(x, [1, 1], 1j), uniform(2))
+
+
 def test_limits_refuse_at_once():
     with raises("errbridge.rank_limit", tensor="x", rank=65, limit=64), FusionDefinition() as fd:
         x = fd.define_tensor([1] * 65)

@@ -72,6 +72,13 @@ def test_promotion_is_pytorchs():
             torch.testing.assert_close(run(lambda _, x, n=number: n * x, x), number * x)
 
 
+def test_choosing_between_numbers():
+    mask = torch.tensor([True, False])
+    for a, b in [(1.5, 0), (1, 0), (True, False)]:
+        chosen = run(lambda ops, x, a=a, b=b: ops.where(x, a, b), mask)
+        torch.testing.assert_close(chosen, torch.where(mask, a, b))
+
+
 NARROW = [
     t.value for t in DataType if t.value.startswith(("float8", "float4", "float16", "bfloat"))
 ]

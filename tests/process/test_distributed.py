@@ -64,7 +64,9 @@ def test_four_ranks():
         *(ENTRIES[name].fixed for name in names),
         ENTER + "if rank % 2: raise errbridge.errors.read_only(f'w{rank}')",
         ENTER + "import time; time.sleep(4 * (rank == 0)); 1 / (rank - 1)",
-        "result = errbridge.distributed.check_shards(torch.ones(3, 8))",
+        "for _ in range(30):\n  "
+        + ENTER
+        + "result = errbridge.distributed.check_shards(torch.ones(3, 8))",
         ENTER + "dist.barrier(); 1 / (rank - 2); dist.all_reduce(torch.ones(4))",
     )
     assert agreed(failed, "rank_failed")["fields"] == {

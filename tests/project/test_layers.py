@@ -8,8 +8,8 @@ import pytest
 from support.native import ROOT
 
 # For each part of csrc, the longest prefix that matches: what its files may include.
-BRIDGE = ["errbridge/core/", "errbridge/errbridge.h"]
-PUBLIC = [*BRIDGE, "errbridge/errors/", "errbridge/tensor/", "errbridge/breadcrumb.h"]
+BRIDGE = ["errbridge/core/", "errbridge/errbridge.h", "errbridge/breadcrumb.h"]
+PUBLIC = [*BRIDGE, "errbridge/errors/", "errbridge/tensor/"]
 PYTHON = ["errbridge/python", "errbridge/capture.h", "Python.h"]
 BINDERS = ["pybind11/", "nanobind/", "errbridge/pybind11.h", "errbridge/nanobind.h"]
 CPP = {

@@ -27,6 +27,10 @@ Result<Shape> new_shape(Builder& builder) {
 Result<Typed> filled(Builder& builder, size_t operand, DType dtype, const Shape& shape) {
   const Typed& value = builder.operand(operand);
   EB_CHECK(value.rank() == 0, errors::operand_kind(builder.name(), value.id, "tensor", "scalar"));
+  EB_CHECK(category(value.dtype) != Category::Complex || category(dtype) == Category::Complex,
+           errors::scalar_dtype(value.id, dtype, value.dtype));
+  const bool is_fixed = value.integer && !value.varies && category(dtype) == Category::Integer;
+  EB_CHECK(!is_fixed || fits(*value.integer, dtype), scalar_range(*value.integer, dtype));
   const Typed made = builder.cast(builder.broadcast(value, shape), dtype);
   return Typed{made.node, builder.result_id(), dtype, shape};
 }

@@ -158,6 +158,11 @@ Result<DType> working_type(Builder& builder, unsigned types, std::span<const Typ
              errors::operand_dtype(builder.name(), operand.id, operand.dtype, expected));
   }
   const DType common = common_type(operands);
+  // As in PyTorch, choosing between two floats by a tensor does not bring float64 in.
+  if ((types & kChoice) != 0 && common == DType::Double && !builder.operand(0).is_scalar &&
+      std::ranges::all_of(operands, &Typed::is_scalar)) {
+    return DType::Float;
+  }
   // Only uint64 and a signed integer promote beyond both their categories.
   EB_CHECK(category(common) <= highest,
            errors::operand_dtypes(builder.name(), operands[0].id, operands[0].dtype, operands[1].id,

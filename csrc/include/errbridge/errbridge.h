@@ -2,6 +2,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include <errbridge/breadcrumb.h>
 #include <errbridge/core/error_list.h>
 #include <errbridge/core/macros.h>
 #include <errbridge/core/names.h>

@@ -15,10 +15,7 @@ RETURNED, RAISED, UNSENDABLE, UNREADABLE = range(4)
 if TYPE_CHECKING:
     from pickle import Pickler
 else:
-    try:
-        from cloudpickle import Pickler
-    except ImportError:
-        from pickle import Pickler
+    from cloudpickle import Pickler
 
 
 class _Pickler(Pickler):
@@ -26,8 +23,7 @@ class _Pickler(Pickler):
         # Both ends are one interpreter. cloudpickle's own way can lose the code's file name.
         if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
-        inherited = getattr(super(), "reducer_override", None)
-        return NotImplemented if inherited is None else inherited(value)
+        return super().reducer_override(value)
 
 
 def dumps(value: object) -> bytes:

@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from errbridge.audit import _names
+from errbridge.audit import _debug_info, _names
 from errbridge.audit._compare import Comparer
 from errbridge.audit._elf import Elf, Files, Unreadable
 from errbridge.audit._library import Function, Library
@@ -79,7 +79,11 @@ def _shared(
     groups: dict[tuple[str, bytes], dict[Library, Function]] = defaultdict(dict)
     for library in libraries:
         try:
-            for function in library.functions(shared):
+            functions = list(library.functions(shared))
+            unplaced = [function.address for function in functions if function.file is None]
+            files = _debug_info.source_files(library.elf, unplaced) if unplaced else {}
+            for found in functions:
+                function = found._replace(file=found.file or files.get(found.address))
                 if not scopes or any(function.scope[: len(scope)] == scope for scope in scopes):
                     groups[library.elf.machine, function.symbol].setdefault(library, function)
         except Unreadable as problem:

@@ -48,7 +48,6 @@ class all_ranks:
         store = dist.distributed_c10d._get_process_group_store(self._group)
         count = store.add(f"errbridge/entered/{self._rank}", 1)
         self._store: Any = dist.PrefixStore(f"errbridge/{count}", store)
-        self._earlier: Any = dist.PrefixStore(f"errbridge/{count - 2}", store)
         self._first_collective = self._collectives()
         self._left = threading.Event()
         self._watcher = threading.Thread(
@@ -131,15 +130,12 @@ class all_ranks:
             report = pickle.dumps(error)
             self._store.compare_set("failed", "", str(self._collectives() - self._first_collective))
         self._store.set(str(self._rank), report)
-        # Every rank has read the block before last, or this one could not have been entered.
-        with contextlib.suppress(RuntimeError):
-            self._earlier.delete_key(str(self._rank))
 
     def _gather(self) -> Error | None:
         keys = [str(rank) for rank in self._ranks]
         deadline, pause = time.monotonic() + self._timeout, 0.0001
         while not self._store.check(keys) and time.monotonic() < deadline:
-            time.sleep(pause := min(pause * 2, _WATCH_SECONDS))
+            time.sleep(pause := min(pause * 2, 0.01))
         absent = (
             []
             if self._store.check(keys)
@@ -164,12 +160,15 @@ class all_ranks:
         return first
 
     def _wait_for_readers(self, count: int) -> None:
-        """Rank 0 usually holds the store, which must outlast the others' reading."""
+        """The first rank tidies up. It usually holds the store too, which must outlast the rest."""
         deadline = time.monotonic() + min(self._timeout, 10)
-        readers = self._store.add("read", 1)
-        while self._rank == 0 and readers < count and time.monotonic() < deadline:
-            time.sleep(0.0005)
-            readers = self._store.add("read", 0)
-        if self._rank == self._ranks[0]:
-            with contextlib.suppress(RuntimeError):
-                self._earlier.delete_key("read")
+        with contextlib.suppress(RuntimeError):  # The outcome is known, whatever the store does.
+            readers = self._store.add("read", 1)
+            if self._rank != self._ranks[0]:
+                return
+            while readers < count and time.monotonic() < deadline:
+                time.sleep(0.0005)
+                readers = self._store.add("read", 0)
+            if readers == len(self._ranks):
+                for key in ("read", "failed", "closed", *map(str, self._ranks)):
+                    self._store.delete_key(key)

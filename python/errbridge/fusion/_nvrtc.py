@@ -76,7 +76,7 @@ def _explain(code: Any, log: str, lowered: Lowered, step: dict[str, Any]) -> Err
 def compile_kernels(lowered: Lowered, extra: tuple[str, ...] = ()) -> list[Kernel]:
     _, version, headers = load()
     lowered.target.check_compiler(version)
-    options = (f"--gpu-architecture={lowered.target.arch}", "--std=c++17", *extra)
+    options = (f"--gpu-architecture={lowered.target.arch}", "--std=c++17", "-w", *extra)
     kernels = []
     for kernel, step in zip(lowered.kernels(), lowered.kernel_steps(), strict=True):
         if headers is None and kernel.source.startswith("#include"):

@@ -46,6 +46,8 @@ class Target:
         if isinstance(name, Target):
             self._native = _rebuild(*name._parts()[:-1], emulate or name.emulate)._native
             return
+        if not isinstance(name, str | Sequence):
+            raise _settings.invalid("target", name, "a name, or a capability such as (8, 0)")
         text = name if isinstance(name, str) else "{}.{}".format(*_version("target", name))
         self._native = _core.Target(_settings.text("target", text), bool(emulate))
 

@@ -48,7 +48,7 @@ inline ::errbridge::Status operand_kind(
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.operand_kind", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
-      "`{operation}` was given the {actual} {tensor} where it takes a {expected}",
+      "`{operation}` takes a {expected}, and {tensor} is a {actual}",
       "",
       "operation tensor actual expected", "", false};
   return ::errbridge::make_error(kEntry, where, operation, tensor, actual, expected);
