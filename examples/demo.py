@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Iterator
 
 import ml_dtypes
 import numpy as np
@@ -11,7 +12,7 @@ from errbridge.fusion import DataType, FusionDefinition, Schedule
 
 
 @contextlib.contextmanager
-def showing(title, expected):
+def showing(title: str, expected: type[errbridge.Error]) -> Iterator[None]:
     print(f"\n# {title}\n")
     try:
         yield
