@@ -102,8 +102,8 @@ template <class T> EB_ELEMENT T Pow(T a, T b) {
 }
 
 // These pass a NaN on.
-template <class T> EB_ELEMENT T Maximum(T a, T b) { return (a > b) | (a != a) ? a : b; }
-template <class T> EB_ELEMENT T Minimum(T a, T b) { return (a < b) | (a != a) ? a : b; }
+template <class T> EB_ELEMENT T Maximum(T a, T b) { return ((a > b) | (a != a)) ? a : b; }
+template <class T> EB_ELEMENT T Minimum(T a, T b) { return ((a < b) | (a != a)) ? a : b; }
 template <class T> EB_ELEMENT bool Eq(T a, T b) { return a == b; }
 template <class T> EB_ELEMENT bool Lt(T a, T b) { return a < b; }
 template <class T> EB_ELEMENT bool Le(T a, T b) { return a <= b; }

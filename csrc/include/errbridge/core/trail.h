@@ -58,6 +58,7 @@ inline thread_local bool claim_tried = false;
 inline void unshare_trails() noexcept {
   outside_worker.store(true, std::memory_order_relaxed);
   if (Trails* trails = mapped_trails.load(std::memory_order_acquire)) {
+    // NOLINTNEXTLINE(bugprone-unused-return-value): a forked child has no way to report it
     mmap(trails, sizeof(Trails), PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANON, -1, 0);
   }
 }

@@ -101,7 +101,8 @@ Value to_value(const T& part) {
     return {Type::Text, text_of(part)};
   } else if constexpr (std::is_convertible_v<T, const void*> &&
                        (std::is_pointer_v<T> || std::is_null_pointer_v<T>)) {
-    return {Type::Address, reinterpret_cast<std::intptr_t>(static_cast<const void*>(part))};
+    const void* address = part;
+    return {Type::Address, reinterpret_cast<std::intptr_t>(address)};
   } else if constexpr (std::is_same_v<T, TensorId>) {
     return {Type::Id, part.value};
   } else if constexpr (std::is_same_v<T, AxisId>) {

@@ -86,7 +86,8 @@ inline Ref label_tuple(const Label* label) {
   Ref texts[4];
   const std::string* sources[] = {&span.file, &span.text, &label->note, &label->tensor};
   for (int i = 0; i < 4; ++i) {
-    if (!(texts[i] = to_str(*sources[i]))) return Ref();
+    texts[i] = to_str(*sources[i]);
+    if (!texts[i]) return Ref();
   }
   return Ref(Py_BuildValue("OiiiOOO", texts[0].get(), span.line, span.column, span.end_column,
                            texts[1].get(), texts[2].get(), texts[3].get()));

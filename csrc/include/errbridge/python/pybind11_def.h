@@ -82,9 +82,10 @@ inline constexpr bool keeps_alive<pybind11::keep_alive<Nurse, Patient>> = true;
 
 // `keep_alive` would tie the carrier to an argument, and a constructor must not seem to succeed.
 template <class... Extra>
-bool can_carry(pybind11::handle scope, std::string_view name) {
+bool can_carry(pybind11::handle scope, const char* spelling) {
+  const std::string_view name = spelling;
   return !(keeps_alive<Extra> || ...) && name != "__init__" && name != "__setstate__" &&
-         Trampoline::suits(pybind11::getattr(scope, name.data(), pybind11::none()));
+         Trampoline::suits(pybind11::getattr(scope, spelling, pybind11::none()));
 }
 
 template <class F, class R, class... Args>

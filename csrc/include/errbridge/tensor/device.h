@@ -6,6 +6,7 @@
 EB_TENSOR_BEGIN
 
 // The numbers are DLPack's, and its others are valid too. `Meta` is for tensors with no memory.
+// NOLINTNEXTLINE(performance-enum-size)
 enum class DeviceType : std::int32_t { Meta = 0, Cpu = 1, Cuda = 2, Mps = 8, Rocm = 10, Xpu = 14 };
 
 struct Device {

@@ -61,7 +61,8 @@ Result<std::vector<MeshAxis>> splits_of(const Mesh& mesh, const std::vector<Shar
     EB_CHECK(shard.axis >= -axes && shard.axis < axes,
              errors::unknown_shard_axis(name, std::to_string(shard.axis)));
     EB_ASSIGN_OR_RETURN(MeshAxis along, mesh.axis(shard.mesh_axis));
-    MeshAxis& split = splits[static_cast<std::size_t>(shard.axis + (shard.axis < 0 ? axes : 0))];
+    const int index = shard.axis < 0 ? shard.axis + axes : shard.axis;
+    MeshAxis& split = splits[static_cast<std::size_t>(index)];
     EB_CHECK(split.name.empty() && std::count(splits.begin(), splits.end(), along) == 0,
              errors::split_twice(name, along.name));
     split = std::move(along);

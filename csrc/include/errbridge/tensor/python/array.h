@@ -86,7 +86,8 @@ class Array {
         !is_class && detail::ask(object, "dtype") && detail::ask(object, "shape");
     Status refusal;
     if (const Ref method = is_class ? Ref() : detail::ask(object, "__dlpack__")) {
-      if ((owner_ = export_capsule(method.get()))) {
+      owner_ = export_capsule(method.get());
+      if (owner_) {
         EB_RETURN_IF_ERROR(read_capsule(owner_.get(), name));
         // JAX's arrays are immutable, which an unversioned capsule cannot say.
         const std::string module =
@@ -98,7 +99,8 @@ class Array {
       if (detail::Access::record(refusal)->interrupt) return refusal;
     }
     if (PyObject_CheckBuffer(object) != 0) {
-      if ((owner_ = Ref(PyMemoryView_FromObject(object)))) return read_buffer(name);
+      owner_ = Ref(PyMemoryView_FromObject(object));
+      if (owner_) return read_buffer(name);
       refusal = fetch_error();
     }
     if (describable) return detail::read_description(object, name, view);
