@@ -20,7 +20,8 @@ void for_runs(const Access& walk, Span span, const Visit& visit) {
   for (int64_t done = 0;;) {
     const int64_t size = std::min(span.size - done, walk.shape[last] - index[last]);
     visit(done, offset, size);
-    if ((done += size) == span.size) return;
+    done += size;
+    if (done == span.size) return;
     offset -= std::exchange(index[last], 0) * walk.strides[last];
     size_t axis = last - 1;
     for (; index[axis] + 1 == walk.shape[axis]; --axis) {

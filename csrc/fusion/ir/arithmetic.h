@@ -117,7 +117,7 @@ template <class T> EB_ELEMENT T Not(T a) {
 // A count that is negative, or past the width, shifts every bit out.
 template <class T> EB_ELEMENT T ShiftLeft(T a, T b) { return Bits(b) < 8 * sizeof(T) ? T(Bits(a) << b) : T(0); }
 template <class T> EB_ELEMENT T ShiftRight(T a, T b) {
-  return Bits(b) < 8 * sizeof(T) ? a >> b : a > 0 || a == 0 ? T(0) : T(-1);
+  return Bits(b) < 8 * sizeof(T) ? a >> b : T(-1) < T(1) ? a >> (8 * sizeof(T) - 1) : T(0);
 }
 
 #define EB_FROM_LIBM(Name, name) template <class T> EB_ELEMENT T Name(T a) { return name(a); }

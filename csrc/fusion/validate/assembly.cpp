@@ -152,7 +152,7 @@ Result<Typed> index_select(Builder& builder) {
     builder.whole(index, 0, "all-gather");
   }
   const Typed places = builder.cast(builder.broadcast(index, shape, axes), DType::Int);
-  const Typed made = builder.emit(Op::Gather, x.dtype, std::move(shape), {x.node, places.node});
+  Typed made = builder.emit(Op::Gather, x.dtype, std::move(shape), {x.node, places.node});
   builder.node(made).axes = axes;
   return made;
 }

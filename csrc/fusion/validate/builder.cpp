@@ -13,7 +13,7 @@ Builder::Builder(const Definition& definition, const Call* call)
 Status Builder::add_next() {
   const ValueId id = current();
   Result<Typed> made =
-      std::visit([this](const auto& value) { return define(value); }, definition_.values[id]);
+      std::visit([this](const auto& value) { return this->define(value); }, definition_.values[id]);
   Status status = made.ok() ? check_size(*made) : made.status();
   if (!status.ok()) status = traced(program_.at(id, std::move(status)));
   values_.push_back(status.ok() ? *std::move(made) : Typed{});

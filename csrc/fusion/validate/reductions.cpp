@@ -48,7 +48,7 @@ class Reduction {
   Typed spread(const Typed& reduced) const { return restore(reduced, operand_.shape); }
 
   Typed finish(const Typed& reduced, DType dtype) const {
-    const Typed result = builder_->cast(reduced, dtype);
+    Typed result = builder_->cast(reduced, dtype);
     if (!builder_->flag(2)) return result;
     Shape kept = operand_.shape;
     for (const int axis : axes_) kept[axis] = {};
@@ -178,7 +178,7 @@ Result<Typed> product(Builder& builder, bool transposed) {
 }
 
 Result<Typed> linear(Builder& builder) {
-  EB_ASSIGN_OR_RETURN(const Typed made, product(builder, true));
+  EB_ASSIGN_OR_RETURN(Typed made, product(builder, true));
   if (builder.operation().operands.size() < 3) return made;
   EB_ASSIGN_OR_RETURN(const Typed bias, builder.tensor(2));
   const Typed& weight = builder.operand(1);
