@@ -13,6 +13,7 @@ namespace errbridge::bindings {
 struct Prepared {
   fusion::Scheduled scheduled;
   std::optional<fusion::cpu::Executable> on_host{};
+  std::vector<py::tuple> layouts{};  // With `on_host`: `layout_of` each buffer.
 };
 
 struct BoundFusion {

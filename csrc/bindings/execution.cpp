@@ -54,6 +54,9 @@ Result<py::object> execute(BoundFusion& self, const py::tuple& inputs, py::handl
     EB_RETURN_IF_ERROR(scheduled.unplaced);
     const auto made = std::make_shared<Prepared>(Prepared{std::move(scheduled)});
     made->on_host.emplace(made->scheduled.plan);
+    for (const fusion::Buffer& buffer : made->scheduled.plan.buffers) {
+      made->layouts.push_back(layout_of(buffer));
+    }
     if (self.plans.size() == kKeptPlans) self.plans.clear();
     prepared = self.plans[std::move(key)] = made;
   }

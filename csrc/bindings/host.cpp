@@ -18,8 +18,12 @@ py::tuple to_tuple(const fusion::Sizes& sizes) {
 
 class PythonHost final : public fusion::cpu::Host {
  public:
-  PythonHost(const fusion::Plan& plan, const BoundCall& call, py::handle library)
-      : plan_(plan), call_(call), library_(library), arrays_(plan.buffers.size()) {}
+  PythonHost(const Prepared& prepared, const BoundCall& call, py::handle library)
+      : plan_(prepared.scheduled.plan),
+        layouts_(prepared.layouts),
+        call_(call),
+        library_(library),
+        arrays_(plan_.buffers.size()) {}
 
   const py::object& array(size_t buffer) const { return arrays_[buffer]; }
 
@@ -32,9 +36,16 @@ class PythonHost final : public fusion::cpu::Host {
       return static_cast<char*>(const_cast<void*>(first));
     }
     if (!arrays_[index]) {
-      Result<py::object> made = call(library_.attr("empty"), *layout_of(buffer));
-      EB_CHECK(made.status().kind() != Kind::OutOfMemory, allocation_failed(buffer));
-      EB_ASSIGN_OR_RETURN(arrays_[index], std::move(made));
+      // Through CPython directly: pybind11's unpacking is a large part of a tiny program's time.
+      static PyObject* const kEmpty = PyUnicode_InternFromString("empty");
+      EB_CHECK(kEmpty != nullptr, allocation_failed(buffer));
+      const py::object empty = library_.attr(py::handle(kEmpty));
+      arrays_[index] = py::reinterpret_steal<py::object>(
+          PyObject_Call(empty.ptr(), layouts_[index].ptr(), nullptr));
+      if (!arrays_[index]) {
+        const Status failure = python::fetch_error();
+        return failure.kind() == Kind::OutOfMemory ? allocation_failed(buffer) : failure;
+      }
     }
     python::Array array;
     EB_RETURN_IF_ERROR(array.read(arrays_[index].ptr(), buffer.id));
@@ -76,6 +87,7 @@ class PythonHost final : public fusion::cpu::Host {
 
  private:
   const fusion::Plan& plan_;
+  const std::vector<py::tuple>& layouts_;
   const BoundCall& call_;
   py::handle library_;
   std::vector<py::object> arrays_;
@@ -98,7 +110,7 @@ Status allocation_failed(const Buffer& buffer) {
 
 Result<py::list> run_on_host(const Prepared& prepared, const BoundCall& call, py::handle library) {
   const fusion::Plan& plan = prepared.scheduled.plan;
-  PythonHost host(plan, call, library);
+  PythonHost host(prepared, call, library);
   EB_RETURN_IF_ERROR(plan.program.resolve(prepared.on_host.value().run(host)));
   py::list outputs;
   for (size_t i = 0; i < plan.program.outputs.size(); ++i) {
