@@ -136,4 +136,5 @@ def test_our_examples_run_and_our_pages_are_current(cli, tmp_path):
     pages, committed = (
         {p.name: p.read_text() for p in f.iterdir()} for f in (tmp_path, ROOT / "docs/errors")
     )
-    assert pages == committed
+    changed = [name for name in {*pages, *committed} if pages.get(name) != committed.get(name)]
+    assert changed == []

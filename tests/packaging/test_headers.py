@@ -29,7 +29,8 @@ eb::Result<int> half(int n) { EB_CHECK(n % 2 == 0, eb::errors::read_only("x")); 
 eb::Status run(const eb::NameTable& names) {
   EB_ASSIGN_OR_RETURN(int n, names.run([] { return half(4); }), "while halving ", 4);
   EB_ASSERT(n == 2);
-  EB_RETURN_IF_ERROR(eb::tensor::Signature{{"x", {}}}.check(eb::tensor::TensorInfo()));
+  const eb::tensor::Signature signature{{"x", {}}};
+  EB_RETURN_IF_ERROR(signature.check(eb::tensor::TensorInfo()));
   return names.resolve(eb::error(eb::Kind::Shape, eb::TensorId{1}, half(n).status().to_string()));
 }
 """

@@ -127,7 +127,9 @@ def test_from_a_git_url(environment, sdist, tmp_path):
     for words in (["init"], ["add", "."], ["commit", "-m", "Import"]):
         run(*git, *words, cwd=source)
     # The other installs have built it optimised.
-    environment.install("-C", "cmake.build-type=None", f"errbridge[fusion] @ git+{source.as_uri()}")
+    environment.install(
+        "-C", "cmake.build-type=None", f"git+{source.as_uri()}", "numpy", "ml_dtypes"
+    )
     environment.runs_the_demo()
 
 

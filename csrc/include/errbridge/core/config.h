@@ -16,6 +16,13 @@
 #define EB_HAS_EXCEPTIONS 0
 #endif
 
+// nvcc would take every assignment to such a class for a discarded result.
+#if defined(__NVCC__)
+#define EB_MUST_USE
+#else
+#define EB_MUST_USE [[nodiscard]]
+#endif
+
 // Makes a function a template, so that only the files which call it pay to compile it.
 #define EB_LAZY template <class = void>
 #define EB_LAZY_DEFINITION template <class>

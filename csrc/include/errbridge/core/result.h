@@ -26,7 +26,7 @@ inline constexpr bool is_fallible = std::is_same_v<T, Status> || is_result<T>;
 // It has no default, so `return {};` does not compile. A successful `Status` turns into an
 // `InternalError`, since there is no value to go with it.
 template <class T>
-class [[nodiscard]] Result {
+class EB_MUST_USE Result {
   static_assert(!std::is_void_v<T> && !std::is_same_v<T, Status>, "return a Status instead");
   static_assert(!std::is_reference_v<T>, "hold a pointer or a std::reference_wrapper instead");
 

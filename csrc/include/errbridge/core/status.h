@@ -12,7 +12,7 @@ struct Access;
 
 // Success, or an error with its whole story. It is one pointer wide, owns all that it was given,
 // and builds no text until asked. Copies are cheap and independent, and may go to other threads.
-class [[nodiscard]] Status {
+class EB_MUST_USE Status {
  public:
   constexpr Status() noexcept = default;
   Status(const Status& other) noexcept : record_(detail::retain(other.record_)) {}
