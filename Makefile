@@ -38,7 +38,7 @@ test-heavy: build $(call needs,test heavy)
 	$(PYTEST) -m heavy
 
 # Python is not instrumented, so the sanitizer's runtime has to be loaded ahead of it.
-ASAN := -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+ASAN := -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
 test-asan: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
 test-asan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
 test-asan: $(call needs,build test)

@@ -9,6 +9,8 @@ import pytest
 from errbridge._cli import main
 from support import native
 
+pytestmark = pytest.mark.unsanitized
+
 # What both libraries have, and `audit` should keep quiet about. VALUE differs between them.
 COMMON = """
 #include <string>

@@ -15,7 +15,6 @@ import pytest
 
 import errbridge
 from errbridge import _template
-from errbridge.audit._scan import scan
 from errbridge.catalog import _cpp, _lint, _pages, _python
 from errbridge.catalog._load import read
 from errbridge.fusion import FusionDefinition, Schedule, Target
@@ -154,7 +153,10 @@ def test_target_names():
     fuzz(3000, attempt)
 
 
+@pytest.mark.unsanitized
 def test_elf_tables(tmp_path):
+    from errbridge.audit._scan import scan
+
     source = 'extern "C" int puts(const char*); namespace ns { int foo() { return puts(TEXT); } }'
     for name in "ab":
         command = [

@@ -12,7 +12,6 @@ import pytest
 
 import errbridge
 from errbridge._cli import main
-from errbridge.audit import _baseline
 from project.record_release import public_api
 from support.native import ROOT
 
@@ -84,5 +83,8 @@ class TestRelease:
             assert type(error) is errbridge.DTypeError
             assert {key: error.to_dict()[key] for key in stored} == stored
 
+    @pytest.mark.unsanitized
     def test_a_stored_baseline(self, release):
+        from errbridge.audit import _baseline
+
         assert _baseline.read(release / "baseline.json") == {"_ZN2ns3fooEv": {"libcpu", "libcuda"}}
