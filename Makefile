@@ -42,8 +42,8 @@ ASAN := -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recove
 test-asan: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
 test-asan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
 test-asan: $(call needs,build test)
-	$(INSTALL) -C build-dir=$(BUILD)/asan/package -C cmake.build-type=None -C install.strip=false \
-	  --upgrade --target $(BUILD)/asan/site
+	CXXFLAGS="-O1 $(CXXFLAGS)" $(INSTALL) -C build-dir=$(BUILD)/asan/package \
+	  -C cmake.build-type=None -C install.strip=false --upgrade --target $(BUILD)/asan/site
 	PYTHONPATH=$(ERRBRIDGE_BUILD_DIR)/site PYTHONMALLOC=malloc \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:handle_segv=0 \
