@@ -56,17 +56,6 @@ table(
         }
     ),
 )
-table(
-    "Success",
-    compare(
-        {
-            "plain `def`, `int`": statement("f(1, 1)", f=throw.call),
-            "`eb::def`, `Result<int>`": statement("f(1, 1)", f=ours.call),
-        },
-        rounds=101,
-    ),
-)
-
 with tempfile.TemporaryDirectory() as folder:
     sources = {
         "an empty file": "",

@@ -4,7 +4,7 @@ import numexpr
 import numpy as np
 
 from errbridge.fusion import FusionDefinition
-from harness import compare, once, statement, table
+from harness import compare, statement, table
 
 numexpr.set_num_threads(1)
 random = np.random.default_rng(0)
@@ -72,9 +72,9 @@ table(
     "Defining and validating",
     compare(
         {
-            "10,000 operations": once(lambda: chain(10_000)),
-            "100,000 operations": once(lambda: chain(100_000)),
+            "10,000 operations": statement("chain(10_000)", seconds=0.6, chain=chain),
+            "100,000 operations": statement("chain(100_000)", seconds=0.6, chain=chain),
         },
-        rounds=7,
+        rounds=15,
     ),
 )

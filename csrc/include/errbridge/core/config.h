@@ -30,9 +30,11 @@
 #if defined(__GNUC__)
 #define EB_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 #define EB_NOINLINE [[gnu::noinline]]
+#define EB_COLD [[gnu::cold, gnu::noinline]]  // Keeps failure code out of the way of success.
 #define EB_VISIBLE [[gnu::visibility("default")]]
 #else
 #define EB_UNLIKELY(condition) static_cast<bool>(condition)
 #define EB_NOINLINE
+#define EB_COLD
 #define EB_VISIBLE
 #endif

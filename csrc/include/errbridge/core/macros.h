@@ -82,7 +82,7 @@ EB_NOINLINE Status in_context(Status& status, const Parts&... parts) {
 }
 
 // The status of a failed check. One made by another function gains the check's place as a frame.
-EB_LAZY Status checked(Status status, SourceLocation where) {
+EB_LAZY EB_COLD Status checked(Status status, SourceLocation where) {
   status = failure(std::move(status), where);
   const Record& record = *Access::record(status);
   if (record.frame_count != 1 || std::string_view(record.frames[0].function) != where.function) {

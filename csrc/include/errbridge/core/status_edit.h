@@ -53,7 +53,7 @@ Status Status::with_related(Status other) && {
 namespace detail {
 
 // Records that a failure passed through `where`.
-EB_NOINLINE inline void add_frame(Status& failure, SourceLocation where) {
+EB_COLD inline void add_frame(Status& failure, SourceLocation where) {
   Record& record = Access::edit(failure);
   if (record.frame_count < Record::kInlineFrames) {
     record.frames[record.frame_count++] = where;
