@@ -1,4 +1,5 @@
 #include "fusion.h"
+#include <errbridge/errors/definition.h>
 
 #include <errbridge/breadcrumb.h>
 

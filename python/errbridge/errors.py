@@ -66,37 +66,6 @@ __all__ = [
     'host_copy',
     'copy_dtype',
     'copy_shape',
-    'operand_dtype',
-    'operand_dtypes',
-    'operand_kind',
-    'operand_rank',
-    'rank_conflict',
-    'size_conflict',
-    'axis_range',
-    'axis_repeated',
-    'argument_length',
-    'not_a_permutation',
-    'negative_extent',
-    'cannot_expand',
-    'broadcast_flags',
-    'broadcast_order',
-    'reshape_count',
-    'cannot_squeeze',
-    'slice_range',
-    'pad_widths',
-    'pad_range',
-    'empty_reduction',
-    'result_too_large',
-    'not_a_size',
-    'scalar_dtype',
-    'scalar_range',
-    'not_a_scalar',
-    'not_a_vector',
-    'input_stride',
-    'alias_not_input',
-    'alias_dtype',
-    'alias_shape',
-    'alias_twice',
     'foreign_value',
     'definition_state',
     'program_size',
@@ -114,6 +83,15 @@ __all__ = [
     'no_array_dtype',
     'no_back_end',
     'kernel_compilation',
+    'scalar_dtype',
+    'scalar_range',
+    'not_a_scalar',
+    'not_a_vector',
+    'input_stride',
+    'alias_not_input',
+    'alias_dtype',
+    'alias_shape',
+    'alias_twice',
     'cuda_out_of_memory',
     'cuda_no_kernel_image',
     'cuda_driver_too_old',
@@ -137,6 +115,17 @@ __all__ = [
     'static_shared_memory',
     'thread_registers',
     'block_registers',
+    'operand_dtype',
+    'operand_dtypes',
+    'operand_kind',
+    'operand_rank',
+    'rank_conflict',
+    'size_conflict',
+    'axis_range',
+    'axis_repeated',
+    'argument_length',
+    'not_a_permutation',
+    'not_a_size',
     'worker_crashed',
     'worker_exited',
     'worker_timed_out',
@@ -158,6 +147,17 @@ __all__ = [
     'not_persistent',
     'row_registers',
     'row_shared_memory',
+    'negative_extent',
+    'cannot_expand',
+    'broadcast_flags',
+    'broadcast_order',
+    'reshape_count',
+    'cannot_squeeze',
+    'slice_range',
+    'pad_widths',
+    'pad_range',
+    'empty_reduction',
+    'result_too_large',
     'mesh_size',
     'unknown_mesh_axis',
     'unknown_shard_axis',
@@ -495,7 +495,7 @@ def input_size(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mappin
         ShapeError,
         'errbridge.input_size',
         '{axis} has size {actual}, expected {expected}',
-        '',
+        'pass an input in which that axis has size {expected}, or declare its size as -1',
         (('axis', 'axis', axis), ('expected', 'int', expected), ('actual', 'int', actual),),
     )
 
@@ -506,7 +506,7 @@ def extent_conflict(first: tuple[str, int] | tuple[str, int, str | None] | _abc.
         ShapeError,
         'errbridge.extent_conflict',
         '{first} has size {first_size}, but {second} has size {second_size}',
-        '',
+        'pass inputs in which these sizes agree, or give the two extents different names',
         (('first', 'axis', first), ('first_size', 'int', first_size), ('second', 'axis', second), ('second_size', 'int', second_size),),
     )
 
@@ -517,7 +517,7 @@ def input_count(expected: int, actual: int) -> ValidationError:
         ValidationError,
         'errbridge.input_count',
         'the number of inputs is {actual}, expected {expected}',
-        '',
+        'pass one argument for each declared input, in the order of the declarations',
         (('expected', 'int', expected), ('actual', 'int', actual),),
     )
 
@@ -528,7 +528,7 @@ def missing_input(tensor: str) -> ValidationError:
         ValidationError,
         'errbridge.missing_input',
         'input {tensor} was not passed',
-        '',
+        'pass {tensor} by position or by name',
         (('tensor', 'tensor', tensor),),
     )
 
@@ -671,349 +671,8 @@ def copy_shape(tensor: str, expected: _abc.Sequence[int | str], actual: _abc.Seq
         ShapeError,
         'errbridge.copy_shape',
         'cannot copy {tensor} of shape {actual} into a buffer of shape {expected}',
-        '',
+        'copy into a buffer of shape {actual}',
         (('tensor', 'tensor', tensor), ('expected', 'shape', expected), ('actual', 'shape', actual),),
-    )
-
-
-def operand_dtype(operation: str, tensor: str, actual: str, expected: str) -> DTypeError:
-    '`{operation}` takes {expected} operands, and {tensor} has dtype {actual}'
-    return _v1.make_error(
-        DTypeError,
-        'errbridge.operand_dtype',
-        '`{operation}` takes {expected} operands, and {tensor} has dtype {actual}',
-        'convert {tensor} with `fd.ops.cast`',
-        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'dtype', actual), ('expected', 'str', expected),),
-    )
-
-
-def operand_dtypes(operation: str, first: str, first_dtype: str, second: str, second_dtype: str) -> DTypeError:
-    '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}'
-    return _v1.make_error(
-        DTypeError,
-        'errbridge.operand_dtypes',
-        '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}',
-        'convert one of them with `fd.ops.cast`',
-        (('operation', 'str', operation), ('first', 'tensor', first), ('first_dtype', 'dtype', first_dtype), ('second', 'tensor', second), ('second_dtype', 'dtype', second_dtype),),
-    )
-
-
-def operand_kind(operation: str, tensor: str, actual: str, expected: str) -> ValidationError:
-    '`{operation}` takes a {expected}, and {tensor} is a {actual}'
-    return _v1.make_error(
-        ValidationError,
-        'errbridge.operand_kind',
-        '`{operation}` takes a {expected}, and {tensor} is a {actual}',
-        '',
-        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'str', actual), ('expected', 'str', expected),),
-    )
-
-
-def operand_rank(operation: str, tensor: str, actual: int, expected: str) -> ShapeError:
-    '{tensor} has rank {actual}, and `{operation}` expects rank {expected}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.operand_rank',
-        '{tensor} has rank {actual}, and `{operation}` expects rank {expected}',
-        '',
-        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'int', actual), ('expected', 'str', expected),),
-    )
-
-
-def rank_conflict(operation: str, first: str, first_rank: int, second: str, second_rank: int) -> ShapeError:
-    '`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.rank_conflict',
-        '`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}',
-        '',
-        (('operation', 'str', operation), ('first', 'tensor', first), ('first_rank', 'int', first_rank), ('second', 'tensor', second), ('second_rank', 'int', second_rank),),
-    )
-
-
-def size_conflict(operation: str, first: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], first_size: int, second: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], second_size: int) -> ShapeError:
-    '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.size_conflict',
-        '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}',
-        '',
-        (('operation', 'str', operation), ('first', 'axis', first), ('first_size', 'int', first_size), ('second', 'axis', second), ('second_size', 'int', second_size),),
-    )
-
-
-def axis_range(operation: str, axis: int, tensor: str, rank: int) -> ShapeError:
-    '`{operation}` was given axis {axis}, and {tensor} has rank {rank}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.axis_range',
-        '`{operation}` was given axis {axis}, and {tensor} has rank {rank}',
-        '',
-        (('operation', 'str', operation), ('axis', 'int', axis), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
-    )
-
-
-def axis_repeated(operation: str, axis: int, tensor: str) -> ShapeError:
-    '`{operation}` was given axis {axis} twice, for {tensor}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.axis_repeated',
-        '`{operation}` was given axis {axis} twice, for {tensor}',
-        '',
-        (('operation', 'str', operation), ('axis', 'int', axis), ('tensor', 'tensor', tensor),),
-    )
-
-
-def argument_length(argument: str, length: int, tensor: str, rank: int) -> ShapeError:
-    '`{argument}` has length {length}, and {tensor} has rank {rank}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.argument_length',
-        '`{argument}` has length {length}, and {tensor} has rank {rank}',
-        'give one entry for each axis',
-        (('argument', 'str', argument), ('length', 'int', length), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
-    )
-
-
-def not_a_permutation(argument: str, order: _abc.Sequence[int | str], tensor: str, last: int) -> LayoutError:
-    '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once'
-    return _v1.make_error(
-        LayoutError,
-        'errbridge.not_a_permutation',
-        '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once',
-        '',
-        (('argument', 'str', argument), ('order', 'shape', order), ('tensor', 'tensor', tensor), ('last', 'int', last),),
-    )
-
-
-def negative_extent(operation: str, axis: int, size: int) -> ShapeError:
-    '`{operation}` was given the size {size} for axis {axis}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.negative_extent',
-        '`{operation}` was given the size {size} for axis {axis}',
-        'give a size of 0 or more',
-        (('operation', 'str', operation), ('axis', 'int', axis), ('size', 'int', size),),
-    )
-
-
-def cannot_expand(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int, wanted: int) -> ShapeError:
-    '`{operation}` cannot stretch {axis} from size {size} to {wanted}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.cannot_expand',
-        '`{operation}` cannot stretch {axis} from size {size} to {wanted}',
-        '',
-        (('operation', 'str', operation), ('axis', 'axis', axis), ('size', 'int', size), ('wanted', 'int', wanted),),
-    )
-
-
-def broadcast_flags(kept: int, tensor: str, rank: int) -> ShapeError:
-    'the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.broadcast_flags',
-        'the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}',
-        'give False for each axis of {tensor}, and True for each new one',
-        (('kept', 'int', kept), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
-    )
-
-
-def broadcast_order(places: _abc.Sequence[int | str], tensor: str) -> ShapeError:
-    '`broadcast_dims` is {places} for {tensor}, expected it to rise'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.broadcast_order',
-        '`broadcast_dims` is {places} for {tensor}, expected it to rise',
-        'reorder the axes with `fd.ops.permute` first',
-        (('places', 'shape', places), ('tensor', 'tensor', tensor),),
-    )
-
-
-def reshape_count(tensor: str, shape: _abc.Sequence[int | str], count: int, wanted: _abc.Sequence[int | str]) -> ShapeError:
-    'cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.reshape_count',
-        'cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}',
-        '',
-        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('count', 'int', count), ('wanted', 'shape', wanted),),
-    )
-
-
-def cannot_squeeze(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
-    'cannot squeeze {axis}, which has size {size}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.cannot_squeeze',
-        'cannot squeeze {axis}, which has size {size}',
-        '',
-        (('axis', 'axis', axis), ('size', 'int', size),),
-    )
-
-
-def slice_range(start: int, end: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
-    'the slice from {start} to {end} is outside {axis}, which has size {size}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.slice_range',
-        'the slice from {start} to {end} is outside {axis}, which has size {size}',
-        'keep it within 0 to {size}, or pass `manual_normalization=False`',
-        (('start', 'int', start), ('end', 'int', end), ('axis', 'axis', axis), ('size', 'int', size),),
-    )
-
-
-def pad_widths(length: int, tensor: str, limit: int) -> ShapeError:
-    '`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.pad_widths',
-        '`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}',
-        '',
-        (('length', 'int', length), ('tensor', 'tensor', tensor), ('limit', 'int', limit),),
-    )
-
-
-def pad_range(before: int, after: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
-    'the widths {before} and {after} cut more from {axis} than its size of {size}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.pad_range',
-        'the widths {before} and {after} cut more from {axis} than its size of {size}',
-        '',
-        (('before', 'int', before), ('after', 'int', after), ('axis', 'axis', axis), ('size', 'int', size),),
-    )
-
-
-def empty_reduction(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object]) -> ShapeError:
-    '`{operation}` has no result over {axis}, which is empty'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.empty_reduction',
-        '`{operation}` has no result over {axis}, which is empty',
-        '',
-        (('operation', 'str', operation), ('axis', 'axis', axis),),
-    )
-
-
-def result_too_large(tensor: str, shape: _abc.Sequence[int | str]) -> OutOfMemoryError:
-    '{tensor} would have shape {shape}, which is more than any memory holds'
-    return _v1.make_error(
-        OutOfMemoryError,
-        'errbridge.result_too_large',
-        '{tensor} would have shape {shape}, which is more than any memory holds',
-        '',
-        (('tensor', 'tensor', tensor), ('shape', 'shape', shape),),
-    )
-
-
-def not_a_size(tensor: str, operation: str) -> ValidationError:
-    '{tensor} cannot serve as a size in `{operation}`'
-    return _v1.make_error(
-        ValidationError,
-        'errbridge.not_a_size',
-        '{tensor} cannot serve as a size in `{operation}`',
-        'use an integer scalar',
-        (('tensor', 'tensor', tensor), ('operation', 'str', operation),),
-    )
-
-
-def scalar_dtype(tensor: str, expected: str, actual: str) -> DTypeError:
-    'the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}'
-    return _v1.make_error(
-        DTypeError,
-        'errbridge.scalar_dtype',
-        'the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}',
-        '',
-        (('tensor', 'tensor', tensor), ('expected', 'dtype', expected), ('actual', 'dtype', actual),),
-    )
-
-
-def scalar_range(value: int, dtype: str) -> DTypeError:
-    'the integer {value} does not fit in {dtype}'
-    return _v1.make_error(
-        DTypeError,
-        'errbridge.scalar_range',
-        'the integer {value} does not fit in {dtype}',
-        'use a wider dtype',
-        (('value', 'int', value), ('dtype', 'dtype', dtype),),
-    )
-
-
-def not_a_scalar(tensor: str, position: int, actual: str, expected: str) -> ValidationError:
-    'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}'
-    return _v1.make_error(
-        ValidationError,
-        'errbridge.not_a_scalar',
-        'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}',
-        '',
-        (('tensor', 'tensor', tensor), ('position', 'int', position), ('actual', 'str', actual), ('expected', 'dtype', expected),),
-    )
-
-
-def not_a_vector(position: int, length: int) -> ValidationError:
-    'the input at position {position} is not a list of {length} integers'
-    return _v1.make_error(
-        ValidationError,
-        'errbridge.not_a_vector',
-        'the input at position {position} is not a list of {length} integers',
-        '',
-        (('position', 'int', position), ('length', 'int', length),),
-    )
-
-
-def input_stride(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], actual: int, expected: int) -> LayoutError:
-    '{axis} has stride {actual}, but was declared contiguous, which needs {expected}'
-    return _v1.make_error(
-        LayoutError,
-        'errbridge.input_stride',
-        '{axis} has stride {actual}, but was declared contiguous, which needs {expected}',
-        'pass a copy in the declared layout, or declare that axis with `contiguity` False',
-        (('axis', 'axis', axis), ('actual', 'int', actual), ('expected', 'int', expected),),
-    )
-
-
-def alias_not_input(tensor: str) -> ValidationError:
-    '{tensor} is not a tensor input, so no output can be written over it'
-    return _v1.make_error(
-        ValidationError,
-        'errbridge.alias_not_input',
-        '{tensor} is not a tensor input, so no output can be written over it',
-        '',
-        (('tensor', 'tensor', tensor),),
-    )
-
-
-def alias_dtype(output: str, actual: str, input: str, expected: str) -> DTypeError:
-    'cannot write {output} of dtype {actual} over input {input} of dtype {expected}'
-    return _v1.make_error(
-        DTypeError,
-        'errbridge.alias_dtype',
-        'cannot write {output} of dtype {actual} over input {input} of dtype {expected}',
-        'cast {output} to {expected}',
-        (('output', 'tensor', output), ('actual', 'dtype', actual), ('input', 'tensor', input), ('expected', 'dtype', expected),),
-    )
-
-
-def alias_shape(output: str, actual: _abc.Sequence[int | str], input: str, expected: _abc.Sequence[int | str]) -> ShapeError:
-    'cannot write {output} of shape {actual} over input {input} of shape {expected}'
-    return _v1.make_error(
-        ShapeError,
-        'errbridge.alias_shape',
-        'cannot write {output} of shape {actual} over input {input} of shape {expected}',
-        '',
-        (('output', 'tensor', output), ('actual', 'shape', actual), ('input', 'tensor', input), ('expected', 'shape', expected),),
-    )
-
-
-def alias_twice(first: str, second: str, input: str) -> ValidationError:
-    'both {first} and {second} would be written over input {input}'
-    return _v1.make_error(
-        ValidationError,
-        'errbridge.alias_twice',
-        'both {first} and {second} would be written over input {input}',
-        '',
-        (('first', 'tensor', first), ('second', 'tensor', second), ('input', 'tensor', input),),
     )
 
 
@@ -1111,7 +770,7 @@ def no_kernel_for_device(operation: str, device: str, devices: _abc.Sequence[str
         LoweringError,
         'errbridge.no_kernel_for_device',
         '`{operation}` has no kernel for {device}; the devices that have one are: {devices}',
-        '',
+        'move the tensors to a device that has a kernel, or register one for {device}',
         (('operation', 'str', operation), ('device', 'device', device), ('devices', 'list[device]', devices),),
     )
 
@@ -1144,7 +803,7 @@ def index_range(tensor: str, index: int, axis: tuple[str, int] | tuple[str, int,
         ValidationError,
         'errbridge.index_range',
         '{tensor} holds the index {index}, which is outside {axis} of size {size}',
-        '',
+        'keep every index at least 0 and below {size}',
         (('tensor', 'tensor', tensor), ('index', 'int', index), ('axis', 'axis', axis), ('size', 'int', size),),
     )
 
@@ -1201,6 +860,105 @@ def kernel_compilation(version: str | _abc.Sequence[int], arch: str, complaint: 
         'NVRTC {version} could not compile a kernel for {arch}: {complaint}',
         '',
         (('version', 'version', version), ('arch', 'str', arch), ('complaint', 'str', complaint),),
+    )
+
+
+def scalar_dtype(tensor: str, expected: str, actual: str) -> DTypeError:
+    'the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.scalar_dtype',
+        'the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}',
+        'pass a value of dtype {expected}, or declare {tensor} as {actual}',
+        (('tensor', 'tensor', tensor), ('expected', 'dtype', expected), ('actual', 'dtype', actual),),
+    )
+
+
+def scalar_range(value: int, dtype: str) -> DTypeError:
+    'the integer {value} does not fit in {dtype}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.scalar_range',
+        'the integer {value} does not fit in {dtype}',
+        'use a wider dtype',
+        (('value', 'int', value), ('dtype', 'dtype', dtype),),
+    )
+
+
+def not_a_scalar(tensor: str, position: int, actual: str, expected: str) -> ValidationError:
+    'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_scalar',
+        'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}',
+        '',
+        (('tensor', 'tensor', tensor), ('position', 'int', position), ('actual', 'str', actual), ('expected', 'dtype', expected),),
+    )
+
+
+def not_a_vector(position: int, length: int) -> ValidationError:
+    'the input at position {position} is not a list of {length} integers'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_vector',
+        'the input at position {position} is not a list of {length} integers',
+        '',
+        (('position', 'int', position), ('length', 'int', length),),
+    )
+
+
+def input_stride(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], actual: int, expected: int) -> LayoutError:
+    '{axis} has stride {actual}, but was declared contiguous, which needs {expected}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.input_stride',
+        '{axis} has stride {actual}, but was declared contiguous, which needs {expected}',
+        'pass a copy in the declared layout, or declare that axis with `contiguity` False',
+        (('axis', 'axis', axis), ('actual', 'int', actual), ('expected', 'int', expected),),
+    )
+
+
+def alias_not_input(tensor: str) -> ValidationError:
+    '{tensor} is not a tensor input, so no output can be written over it'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.alias_not_input',
+        '{tensor} is not a tensor input, so no output can be written over it',
+        'pass a tensor from `define_tensor` as `alias_input`',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def alias_dtype(output: str, actual: str, input: str, expected: str) -> DTypeError:
+    'cannot write {output} of dtype {actual} over input {input} of dtype {expected}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.alias_dtype',
+        'cannot write {output} of dtype {actual} over input {input} of dtype {expected}',
+        'cast {output} to {expected}',
+        (('output', 'tensor', output), ('actual', 'dtype', actual), ('input', 'tensor', input), ('expected', 'dtype', expected),),
+    )
+
+
+def alias_shape(output: str, actual: _abc.Sequence[int | str], input: str, expected: _abc.Sequence[int | str]) -> ShapeError:
+    'cannot write {output} of shape {actual} over input {input} of shape {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.alias_shape',
+        'cannot write {output} of shape {actual} over input {input} of shape {expected}',
+        'leave out `alias_input`, so that {output} gets memory of its own',
+        (('output', 'tensor', output), ('actual', 'shape', actual), ('input', 'tensor', input), ('expected', 'shape', expected),),
+    )
+
+
+def alias_twice(first: str, second: str, input: str) -> ValidationError:
+    'both {first} and {second} would be written over input {input}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.alias_twice',
+        'both {first} and {second} would be written over input {input}',
+        'leave out `alias_input` for one of them',
+        (('first', 'tensor', first), ('second', 'tensor', second), ('input', 'tensor', input),),
     )
 
 
@@ -1287,7 +1045,7 @@ def cuda_launch_shape(name: str, number: int) -> SchedulingError:
         SchedulingError,
         'errbridge.cuda_launch_shape',
         'the device refused the shape of the grid, block or cluster: {name}',
-        '',
+        'pass the same launch to `Target.check_launch`, which names the limit',
         (('name', 'str', name), ('number', 'int', number),),
     )
 
@@ -1458,6 +1216,127 @@ def block_registers(threads: int, registers: int, counted: int, each: int, total
     )
 
 
+def operand_dtype(operation: str, tensor: str, actual: str, expected: str) -> DTypeError:
+    '`{operation}` takes {expected} operands, and {tensor} has dtype {actual}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.operand_dtype',
+        '`{operation}` takes {expected} operands, and {tensor} has dtype {actual}',
+        'convert {tensor} with `fd.ops.cast`',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'dtype', actual), ('expected', 'str', expected),),
+    )
+
+
+def operand_dtypes(operation: str, first: str, first_dtype: str, second: str, second_dtype: str) -> DTypeError:
+    '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.operand_dtypes',
+        '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}',
+        'convert one of them with `fd.ops.cast`',
+        (('operation', 'str', operation), ('first', 'tensor', first), ('first_dtype', 'dtype', first_dtype), ('second', 'tensor', second), ('second_dtype', 'dtype', second_dtype),),
+    )
+
+
+def operand_kind(operation: str, tensor: str, actual: str, expected: str) -> ValidationError:
+    '`{operation}` takes a {expected}, and {tensor} is a {actual}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.operand_kind',
+        '`{operation}` takes a {expected}, and {tensor} is a {actual}',
+        '',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'str', actual), ('expected', 'str', expected),),
+    )
+
+
+def operand_rank(operation: str, tensor: str, actual: int, expected: str) -> ShapeError:
+    '{tensor} has rank {actual}, and `{operation}` expects rank {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.operand_rank',
+        '{tensor} has rank {actual}, and `{operation}` expects rank {expected}',
+        '',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'int', actual), ('expected', 'str', expected),),
+    )
+
+
+def rank_conflict(operation: str, first: str, first_rank: int, second: str, second_rank: int) -> ShapeError:
+    '`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.rank_conflict',
+        '`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}',
+        'add axes to the one of lower rank with `fd.ops.broadcast`',
+        (('operation', 'str', operation), ('first', 'tensor', first), ('first_rank', 'int', first_rank), ('second', 'tensor', second), ('second_rank', 'int', second_rank),),
+    )
+
+
+def size_conflict(operation: str, first: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], first_size: int, second: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], second_size: int) -> ShapeError:
+    '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.size_conflict',
+        '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}',
+        '',
+        (('operation', 'str', operation), ('first', 'axis', first), ('first_size', 'int', first_size), ('second', 'axis', second), ('second_size', 'int', second_size),),
+    )
+
+
+def axis_range(operation: str, axis: int, tensor: str, rank: int) -> ShapeError:
+    '`{operation}` was given axis {axis}, and {tensor} has rank {rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.axis_range',
+        '`{operation}` was given axis {axis}, and {tensor} has rank {rank}',
+        'name an axis that {tensor} has, counting from 0, or from -1 for the last',
+        (('operation', 'str', operation), ('axis', 'int', axis), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
+    )
+
+
+def axis_repeated(operation: str, axis: int, tensor: str) -> ShapeError:
+    '`{operation}` was given axis {axis} twice, for {tensor}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.axis_repeated',
+        '`{operation}` was given axis {axis} twice, for {tensor}',
+        'name each axis once',
+        (('operation', 'str', operation), ('axis', 'int', axis), ('tensor', 'tensor', tensor),),
+    )
+
+
+def argument_length(argument: str, length: int, tensor: str, rank: int) -> ShapeError:
+    '`{argument}` has length {length}, and {tensor} has rank {rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.argument_length',
+        '`{argument}` has length {length}, and {tensor} has rank {rank}',
+        'give one entry for each axis',
+        (('argument', 'str', argument), ('length', 'int', length), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
+    )
+
+
+def not_a_permutation(argument: str, order: _abc.Sequence[int | str], tensor: str, last: int) -> LayoutError:
+    '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.not_a_permutation',
+        '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once',
+        '',
+        (('argument', 'str', argument), ('order', 'shape', order), ('tensor', 'tensor', tensor), ('last', 'int', last),),
+    )
+
+
+def not_a_size(tensor: str, operation: str) -> ValidationError:
+    '{tensor} cannot serve as a size in `{operation}`'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.not_a_size',
+        '{tensor} cannot serve as a size in `{operation}`',
+        'use an integer scalar',
+        (('tensor', 'tensor', tensor), ('operation', 'str', operation),),
+    )
+
+
 def worker_crashed(function: str, signal: str, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str) -> NativeCrashError:
     'the worker was killed by {signal} while it ran `{function}`'
     return _v1.make_error(
@@ -1497,7 +1376,7 @@ def call_not_sendable(function: str) -> ValidationError:
         ValidationError,
         'errbridge.call_not_sendable',
         'could not send `{function}` and its arguments to the worker',
-        '',
+        'make open files, locks and fusion definitions inside the function, instead of passing them in',
         (('function', 'str', function),),
     )
 
@@ -1689,6 +1568,127 @@ def row_shared_memory(size: int, target: str, limit: int) -> SchedulingError:
     )
 
 
+def negative_extent(operation: str, axis: int, size: int) -> ShapeError:
+    '`{operation}` was given the size {size} for axis {axis}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.negative_extent',
+        '`{operation}` was given the size {size} for axis {axis}',
+        'give a size of 0 or more',
+        (('operation', 'str', operation), ('axis', 'int', axis), ('size', 'int', size),),
+    )
+
+
+def cannot_expand(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int, wanted: int) -> ShapeError:
+    '`{operation}` cannot stretch {axis} from size {size} to {wanted}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.cannot_expand',
+        '`{operation}` cannot stretch {axis} from size {size} to {wanted}',
+        'ask for size {size} there, or stretch an axis of size 1',
+        (('operation', 'str', operation), ('axis', 'axis', axis), ('size', 'int', size), ('wanted', 'int', wanted),),
+    )
+
+
+def broadcast_flags(kept: int, tensor: str, rank: int) -> ShapeError:
+    'the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.broadcast_flags',
+        'the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}',
+        'give False for each axis of {tensor}, and True for each new one',
+        (('kept', 'int', kept), ('tensor', 'tensor', tensor), ('rank', 'int', rank),),
+    )
+
+
+def broadcast_order(places: _abc.Sequence[int | str], tensor: str) -> ShapeError:
+    '`broadcast_dims` is {places} for {tensor}, expected it to rise'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.broadcast_order',
+        '`broadcast_dims` is {places} for {tensor}, expected it to rise',
+        'reorder the axes with `fd.ops.permute` first',
+        (('places', 'shape', places), ('tensor', 'tensor', tensor),),
+    )
+
+
+def reshape_count(tensor: str, shape: _abc.Sequence[int | str], count: int, wanted: _abc.Sequence[int | str]) -> ShapeError:
+    'cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.reshape_count',
+        'cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}',
+        'choose sizes whose product is {count}',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('count', 'int', count), ('wanted', 'shape', wanted),),
+    )
+
+
+def cannot_squeeze(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    'cannot squeeze {axis}, which has size {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.cannot_squeeze',
+        'cannot squeeze {axis}, which has size {size}',
+        'squeeze only axes of size 1, or `slice` this one to size 1 first',
+        (('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def slice_range(start: int, end: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    'the slice from {start} to {end} is outside {axis}, which has size {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.slice_range',
+        'the slice from {start} to {end} is outside {axis}, which has size {size}',
+        'keep it within 0 to {size}, or pass `manual_normalization=False`',
+        (('start', 'int', start), ('end', 'int', end), ('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def pad_widths(length: int, tensor: str, limit: int) -> ShapeError:
+    '`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.pad_widths',
+        '`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}',
+        'give two widths for each padded axis, from the last axis backwards',
+        (('length', 'int', length), ('tensor', 'tensor', tensor), ('limit', 'int', limit),),
+    )
+
+
+def pad_range(before: int, after: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    'the widths {before} and {after} cut more from {axis} than its size of {size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.pad_range',
+        'the widths {before} and {after} cut more from {axis} than its size of {size}',
+        '',
+        (('before', 'int', before), ('after', 'int', after), ('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def empty_reduction(operation: str, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object]) -> ShapeError:
+    '`{operation}` has no result over {axis}, which is empty'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.empty_reduction',
+        '`{operation}` has no result over {axis}, which is empty',
+        '',
+        (('operation', 'str', operation), ('axis', 'axis', axis),),
+    )
+
+
+def result_too_large(tensor: str, shape: _abc.Sequence[int | str]) -> OutOfMemoryError:
+    '{tensor} would have shape {shape}, which is more than any memory holds'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.result_too_large',
+        '{tensor} would have shape {shape}, which is more than any memory holds',
+        '',
+        (('tensor', 'tensor', tensor), ('shape', 'shape', shape),),
+    )
+
+
 def mesh_size(mesh_axis: str, size: int) -> ShardingError:
     'mesh axis `{mesh_axis}` has size {size}, expected 1 or more'
     return _v1.make_error(
@@ -1838,7 +1838,7 @@ def feature_missing(target: str, actual: str | _abc.Sequence[int], feature: str,
         DeviceCapabilityError,
         'errbridge.feature_missing',
         '{target}, of compute capability {actual}, lacks {feature}, which exists on {targets}',
-        '',
+        'use a kernel that does without {feature}, or one of those targets',
         (('target', 'str', target), ('actual', 'version', actual), ('feature', 'str', feature), ('targets', 'list[str]', targets), ('tensors', 'list[tensor]', tensors),),
     )
 

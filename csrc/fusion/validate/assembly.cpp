@@ -1,4 +1,7 @@
 // The operations that put a new tensor together: from nothing, from parts, or by index.
+#include <errbridge/errors/inputs.h>
+#include <errbridge/errors/operands.h>
+#include <errbridge/errors/shapes.h>
 #include "validate/rules.h"
 
 namespace errbridge::fusion {

@@ -4,8 +4,6 @@
 // set of inputs, with all of them known.
 #pragma once
 
-#include <errbridge/errors/definition.h>
-
 #include <map>
 
 #include "ir/program.h"

@@ -1,4 +1,5 @@
 // Adding primitives to the program.
+#include <errbridge/errors/definition.h>
 #include "validate/builder.h"
 
 namespace errbridge::fusion {

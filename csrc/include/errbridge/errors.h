@@ -8,10 +8,13 @@
 #include <errbridge/errors/definition.h>
 #include <errbridge/errors/dispatch.h>
 #include <errbridge/errors/execution.h>
+#include <errbridge/errors/inputs.h>
 #include <errbridge/errors/interop.h>
 #include <errbridge/errors/kinds.h>
 #include <errbridge/errors/launches.h>
+#include <errbridge/errors/operands.h>
 #include <errbridge/errors/process.h>
 #include <errbridge/errors/schedules.h>
+#include <errbridge/errors/shapes.h>
 #include <errbridge/errors/sharding.h>
 #include <errbridge/errors/targets.h>

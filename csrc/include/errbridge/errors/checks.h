@@ -61,7 +61,7 @@ inline ::errbridge::Status input_size(
       "errbridge.input_size", ::errbridge::Kind::Shape,
       "errbridge.errors", "ShapeError",
       "{axis} has size {actual}, expected {expected}",
-      "",
+      "pass an input in which that axis has size {expected}, or declare its size as -1",
       "axis expected actual", "", false};
   return ::errbridge::make_error(kEntry, where, axis, expected, actual);
 }
@@ -76,7 +76,7 @@ inline ::errbridge::Status extent_conflict(
       "errbridge.extent_conflict", ::errbridge::Kind::Shape,
       "errbridge.errors", "ShapeError",
       "{first} has size {first_size}, but {second} has size {second_size}",
-      "",
+      "pass inputs in which these sizes agree, or give the two extents different names",
       "first first_size second second_size", "", false};
   return ::errbridge::make_error(kEntry, where, first, first_size, second, second_size);
 }
@@ -89,7 +89,7 @@ inline ::errbridge::Status input_count(
       "errbridge.input_count", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
       "the number of inputs is {actual}, expected {expected}",
-      "",
+      "pass one argument for each declared input, in the order of the declarations",
       "expected actual", "", false};
   return ::errbridge::make_error(kEntry, where, expected, actual);
 }
@@ -101,7 +101,7 @@ inline ::errbridge::Status missing_input(
       "errbridge.missing_input", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
       "input {tensor} was not passed",
-      "",
+      "pass {tensor} by position or by name",
       "tensor", "", false};
   return ::errbridge::make_error(kEntry, where, tensor);
 }
@@ -279,7 +279,7 @@ inline ::errbridge::Status copy_shape(
       "errbridge.copy_shape", ::errbridge::Kind::Shape,
       "errbridge.errors", "ShapeError",
       "cannot copy {tensor} of shape {actual} into a buffer of shape {expected}",
-      "",
+      "copy into a buffer of shape {actual}",
       "tensor expected actual", "", false};
   return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
 }

@@ -63,7 +63,7 @@ inline ::errbridge::Status no_kernel_for_device(
       "errbridge.no_kernel_for_device", ::errbridge::Kind::Lowering,
       "errbridge.errors", "LoweringError",
       "`{operation}` has no kernel for {device}; the devices that have one are: {devices}",
-      "",
+      "move the tensors to a device that has a kernel, or register one for {device}",
       "operation device devices", "", false};
   return ::errbridge::make_error(kEntry, where, operation, device, devices);
 }

@@ -45,7 +45,7 @@ inline ::errbridge::Status index_range(
       "errbridge.index_range", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
       "{tensor} holds the index {index}, which is outside {axis} of size {size}",
-      "",
+      "keep every index at least 0 and below {size}",
       "tensor index axis size", "", false};
   return ::errbridge::make_error(kEntry, where, tensor, index, axis, size);
 }

@@ -107,7 +107,7 @@ inline ::errbridge::Status cuda_launch_shape(
       "errbridge.cuda_launch_shape", ::errbridge::Kind::Scheduling,
       "errbridge.errors", "SchedulingError",
       "the device refused the shape of the grid, block or cluster: {name}",
-      "",
+      "pass the same launch to `Target.check_launch`, which names the limit",
       "name number", "", false};
   return ::errbridge::make_error(kEntry, where, name, number);
 }

@@ -63,7 +63,7 @@ inline ::errbridge::Status call_not_sendable(
       "errbridge.call_not_sendable", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
       "could not send `{function}` and its arguments to the worker",
-      "",
+      "make open files, locks and fusion definitions inside the function, instead of passing them in",
       "function", "", false};
   return ::errbridge::make_error(kEntry, where, function);
 }

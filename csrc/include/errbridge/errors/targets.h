@@ -105,7 +105,7 @@ inline ::errbridge::Status feature_missing(
       "errbridge.feature_missing", ::errbridge::Kind::DeviceCapability,
       "errbridge.errors", "DeviceCapabilityError",
       "{target}, of compute capability {actual}, lacks {feature}, which exists on {targets}",
-      "",
+      "use a kernel that does without {feature}, or one of those targets",
       "target actual feature targets tensors", "", false};
   return ::errbridge::make_error(kEntry, where, target, actual, feature, targets, tensors);
 }
