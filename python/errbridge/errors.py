@@ -68,6 +68,8 @@ __all__ = [
     'copy_shape',
     'foreign_value',
     'definition_state',
+    'truth_value',
+    'definition_pickled',
     'program_size',
     'collective_missing',
     'mesh_position',
@@ -695,6 +697,28 @@ def definition_state(action: str, when: str) -> ValidationError:
         '`{action}` cannot be used {when}',
         '',
         (('action', 'str', action), ('when', 'str', when),),
+    )
+
+
+def truth_value() -> ValidationError:
+    'a Python condition was put on a value of the program, which has no data until it runs'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.truth_value',
+        'a Python condition was put on a value of the program, which has no data until it runs',
+        'choose with `fd.ops.where`, and join conditions with `&` and `|`',
+        (),
+    )
+
+
+def definition_pickled() -> ValidationError:
+    'a fusion definition cannot be pickled or deep-copied'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.definition_pickled',
+        'a fusion definition cannot be pickled or deep-copied',
+        'pass on the function that defines it, and call that where the program runs',
+        (),
     )
 
 

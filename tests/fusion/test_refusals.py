@@ -1,6 +1,8 @@
 """What a fusion refuses, and in whose words."""
 
+import copy
 import gc
+import pickle
 import sys
 import weakref
 
@@ -348,3 +350,20 @@ def test_splits_that_cannot_be():
     with raises("errbridge.split_conflict", first_ways=2, second_ways=4) as caught:
         sharded(lambda _, x, w: x + w, {0: "dp"}, {0: "tp"})
     assert caught.error.tensors == ["x", "w"]
+
+
+def test_a_python_condition_on_a_tensor_is_shown():
+    with raises("errbridge.truth_value") as caught, FusionDefinition() as fd:
+        x = fd.define_tensor([8])
+        positive = x > 0
+        fd.add_output(x if positive else -x)
+    assert caught.error.labels[0].tensor == "positive"
+
+
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.deepcopy])
+def test_a_definition_says_that_it_cannot_be_pickled(duplicate):
+    with FusionDefinition() as fd:
+        fd.add_output(fd.define_tensor([1]) + 1)
+    with raises("errbridge.definition_pickled"):
+        duplicate(fd)
+    assert fd.execute([np.ones(1, "float32")])[0] == 2

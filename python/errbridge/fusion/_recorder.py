@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from errbridge import Error, Label, _core, errors
 from errbridge.fusion._values import Scalar, Tensor, Value, Vector
@@ -52,6 +52,9 @@ class Recorder:
         self.mistakes: list[Error] = []
         self.is_open = False
         self.site = call_site()
+
+    def __reduce__(self) -> NoReturn:
+        raise errors.definition_pickled()
 
     def begin(self, action: str) -> None:
         """Starts one of the user's calls."""

@@ -46,7 +46,7 @@ class Value:
         return f"<{type(self).__name__} {name}{' ' * bool(name)}{dtype}{shape or ''}>"
 
     def __bool__(self) -> NoReturn:
-        raise errors.invalid_setting("condition", repr(self), "a bool; use `fd.ops.where`")
+        raise errors.truth_value().with_label(self._recorder.sources.label(self._id, "this value"))
 
     __neg__, __abs__, __invert__ = _unary("neg"), _unary("abs"), _unary("bitwise_not")
     __add__, __radd__ = _both("add")

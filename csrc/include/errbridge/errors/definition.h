@@ -33,6 +33,28 @@ inline ::errbridge::Status definition_state(
   return ::errbridge::make_error(kEntry, where, action, when);
 }
 
+inline ::errbridge::Status truth_value(
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.truth_value", ::errbridge::Kind::Validation,
+      "errbridge.errors", "ValidationError",
+      "a Python condition was put on a value of the program, which has no data until it runs",
+      "choose with `fd.ops.where`, and join conditions with `&` and `|`",
+      "", "", false};
+  return ::errbridge::make_error(kEntry, where);
+}
+
+inline ::errbridge::Status definition_pickled(
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.definition_pickled", ::errbridge::Kind::Validation,
+      "errbridge.errors", "ValidationError",
+      "a fusion definition cannot be pickled or deep-copied",
+      "pass on the function that defines it, and call that where the program runs",
+      "", "", false};
+  return ::errbridge::make_error(kEntry, where);
+}
+
 inline ::errbridge::Status program_size(
     ::errbridge::field::Int limit,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
