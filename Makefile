@@ -37,22 +37,23 @@ test: build $(call needs,test)
 test-heavy: build $(call needs,test heavy)
 	$(PYTEST) -m heavy
 
-# Python is not instrumented, so the sanitizer's runtime has to be loaded ahead of it.
+# Python is not instrumented, so the sanitizer's runtime has to be loaded ahead of it. That runtime
+# wraps dlopen, which hides the RPATH by which NVRTC finds its builtins.
+NVRTC_DIR = $$(dirname $$(find $(abspath $(VENV)) -name 'libnvrtc.so*' -print -quit))
 ASAN := -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
 test-asan: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
 test-asan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
 test-asan: $(call needs,build test)
 	CXXFLAGS="-O1 $(CXXFLAGS)" $(INSTALL) -C build-dir=$(BUILD)/asan/package \
 	  -C cmake.build-type=None -C install.strip=false --upgrade --target $(BUILD)/asan/site
-	PYTHONPATH=$(ERRBRIDGE_BUILD_DIR)/site PYTHONMALLOC=malloc \
+	PYTHONPATH=$(ERRBRIDGE_BUILD_DIR)/site PYTHONMALLOC=malloc LD_LIBRARY_PATH=$(NVRTC_DIR) \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:handle_segv=0 \
 	  $(PYTEST) -m "not heavy and not unsanitized"
 
-test-tsan: export CXXFLAGS := -O1 -g1 -fsanitize=thread
-test-tsan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/tsan
-test-tsan: $(call needs,build test)
-	$(PYTEST) tests/core tests/tensor/test_native.py -k threads_share
+test-tsan: build $(call needs,test)
+	CXXFLAGS="-O1 -g1 -fsanitize=thread" ERRBRIDGE_BUILD_DIR=$(ERRBRIDGE_BUILD_DIR)/tsan \
+	  $(PYTEST) tests/core tests/tensor/test_native.py -k threads_share
 
 # FREE_PYTHON is a free-threaded interpreter, such as conda-forge's python-freethreading.
 FREE_PYTHON ?= python3.14t
