@@ -22,7 +22,6 @@ TURING_TO_BLACKWELL = [
     "RTX 5090",
     "GB10",
 ]
-pytestmark = pytest.mark.unsanitized
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 
 

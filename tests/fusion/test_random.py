@@ -28,7 +28,6 @@ def test_left_alone_the_scheduler_finds_a_legal_launch(target):
             gpu.check_launch(kernel.grid, kernel.block, kernel.shared_bytes)
 
 
-@pytest.mark.unsanitized
 @pytest.mark.parametrize("seed", range(24))
 def test_the_cuda_source_gives_the_same_results(seed):
     program = Program(seed, sizes=(1, 2, 4, 4, 6, 8, 68))
