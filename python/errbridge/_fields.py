@@ -27,11 +27,12 @@ def build(code: str, message: str, help: str, fields: Iterable[tuple[str, str, o
             raise TypeError(
                 f"field `{name}` of {code} is of type {spelling}, and was given {value!r}"
             ) from None
-    record = Record(code, _template.fill(message, lambda name: given[name].text))
+    texts = {name: field.text for name, field in given.items()}
+    record = Record(code, _template.fill(message, texts))
     if given.keys() >= set(_template.placeholders(help)):
-        record.help = _template.fill(help, lambda name: given[name].text)
+        record.help = _template.fill(help, texts)
     record.fields = {name: field.value for name, field in given.items()}
-    record.tensors = list(dict.fromkeys(t for field in given.values() for t in field.tensors))
+    record.tensors = list(dict.fromkeys([t for field in given.values() for t in field.tensors]))
     return record
 
 
@@ -41,7 +42,7 @@ def _convert(spelling: str, value: object) -> _Field:
     items = [_CONVERTERS[spelling[5:-1]](item) for item in _items(value)]
     *others, last = [item.text for item in items] or ["none"]
     text = f"{', '.join(others)} and {last}" if others else last
-    return _Field([i.value for i in items], text, tuple(t for i in items for t in i.tensors))
+    return _Field([i.value for i in items], text, tuple([t for i in items for t in i.tensors]))
 
 
 def _items(value: Any) -> list[Any]:
@@ -120,7 +121,9 @@ def _shape(value: object) -> _Field:
 
 
 def _version(value: object) -> _Field:
-    return _str(value if isinstance(value, str) else ".".join(_int(n).text for n in _items(value)))
+    if isinstance(value, str):
+        return _str(value)
+    return _str(".".join([_int(number).text for number in _items(value)]))
 
 
 _CONVERTERS: dict[str, Callable[[object], _Field]] = {

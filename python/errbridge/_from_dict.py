@@ -61,7 +61,8 @@ class _Table:
         return [_checked(item, str, path) for item, path in self.each(key)]
 
     def tables(self, key: str) -> Iterator["_Table"]:
-        return (_Table(item, path) for item, path in self.each(key))
+        for item, path in self.each(key):
+            yield _Table(item, path)
 
 
 def _label(table: _Table) -> Label:
@@ -98,7 +99,8 @@ class Reader:
         return self._error(_Table(data, "data"), 0)
 
     def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Error]:
-        return next((self._classes[name] for name in ancestry if name in self._classes), Error)
+        known = [self._classes[name] for name in ancestry if name in self._classes]
+        return known[0] if known else Error
 
     def finish(self, error: Error, data: Mapping[str, Any]) -> None:
         """Restores whatever a subclass's writer added."""

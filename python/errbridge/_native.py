@@ -101,7 +101,7 @@ class _Builder:
         record.help = details["help"]
         record.fields = details["fields"]
         record.tensors = details["tensors"]
-        record.labels = _distinct(Label(*label) for label in details["labels"])
+        record.labels = _distinct([Label(*label) for label in details["labels"]])
         record.context = [escape(line) for line in details["context"]]
         record.native_frames = [NativeFrame(*frame) for frame in details["native_frames"]]
         record.fatal = details["fatal"]
@@ -155,9 +155,9 @@ def _add_notes(exception: BaseException, record: Record) -> None:
     """Tells a callback's exception what C++ had added to it."""
     notes = [
         *record.context,
-        *(f"reason: {error.message}" for error in record.reasons),
+        *[f"reason: {error.message}" for error in record.reasons],
         *([f"help: {escape(record.help)}"] if record.help else []),
-        *(f"also: {error.message}" for error in record.related),
+        *[f"also: {error.message}" for error in record.related],
     ]
     known = getattr(exception, "__notes__", [])
     # A status that is kept and raised again must not repeat itself.

@@ -52,7 +52,7 @@ class Writer(_to_dict.Writer):
     def error(self, error: Error, depth: int) -> dict[str, Any]:
         data = super().error(error, depth)
         classes = [cls for cls in type(error).__mro__ if issubclass(cls, Error)]
-        data["modules"] = list(dict.fromkeys(cls.__module__ for cls in classes))
+        data["modules"] = list(dict.fromkeys([cls.__module__ for cls in classes]))
         data["attributes"] = {
             name: (_dumps(value), safe_str(value))
             for name, value in vars(error).items()

@@ -22,7 +22,7 @@ class _Value:
     __match_args__: tuple[str, ...] = ()
 
     def _values(self) -> tuple[object, ...]:
-        return tuple(getattr(self, name) for name in self.__match_args__)
+        return tuple([getattr(self, name) for name in self.__match_args__])
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self._values() == other._values()
@@ -31,7 +31,7 @@ class _Value:
         return hash(self._values())
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__match_args__)
+        values = ", ".join([f"{name}={getattr(self, name)!r}" for name in self.__match_args__])
         return f"{type(self).__name__}({values})"
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -59,10 +59,12 @@ class Label(_Value):
         note: str = "",
         tensor: str | None = None,
     ) -> None:
-        if not all(isinstance(value, str) for value in (file, text, note, tensor or "")):
-            raise TypeError("a label's file, text, note and tensor are strings")
-        if not all(isinstance(value, int) for value in (line, column, end_column)):
-            raise TypeError("a label's line and columns are integers")
+        for string in (file, text, note, tensor or ""):
+            if not isinstance(string, str):
+                raise TypeError("a label's file, text, note and tensor are strings")
+        for number in (line, column, end_column):
+            if not isinstance(number, int):
+                raise TypeError("a label's line and columns are integers")
         self.file = file
         self.line = line
         self.column = column

@@ -102,14 +102,15 @@ class _Writer:
     def _details_of_reason(self, reason: Error, of: Error, depth: int) -> Iterator[str]:
         lines = list(self._details(reason, depth))
         # A reason is often about the very line that its error has just quoted.
-        repeated = reason.labels and all(label in of.labels for label in reason.labels)
+        repeated = reason.labels and all(map(of.labels.__contains__, reason.labels))
         yield from lines[len(list(self._labels(reason.labels))) if repeated else 0 :]
 
     def _context(self, lines: list[str]) -> Iterator[str]:
         if (left := len(lines) - _SHOWN_CONTEXT) > 0:
             half = _SHOWN_CONTEXT // 2
             lines = [*lines[:half], f"... {count(left, 'line')} left out", *lines[-half:]]
-        return (self._tagged("note", line) for line in lines)
+        for line in lines:
+            yield self._tagged("note", line)
 
     def _causes(self, error: Error) -> Iterator[str]:
         from errbridge._error import Error
@@ -133,7 +134,7 @@ class _Writer:
 
     def _labels(self, labels: list[Label]) -> Iterator[str]:
         shown = labels[:_SHOWN_LABELS]
-        margin = max((len(str(label.line)) for label in shown), default=0)
+        margin = max([len(str(label.line)) for label in shown], default=0)
         for label in shown:
             yield from self._label(label, margin)
         if left := len(labels) - len(shown):
@@ -160,10 +161,10 @@ def _pieces(label: Label) -> tuple[str, str, str]:
     text = label.text.rstrip()
     start = label.column - 1 if label.column > 0 else len(text) - len(text.lstrip())
     end = label.end_column - 1 if label.end_column > label.column > 0 else len(text)
-    before, marked, after = (
+    before, marked, after = [
         one_line(piece).replace("\t", "    ")
         for piece in (text[:start], text[start:end], text[end:])
-    )
+    ]
     side = _SHOWN_COLUMNS // 2
     if len(marked) > _SHOWN_COLUMNS:
         marked, after = marked[:_SHOWN_COLUMNS], "..."

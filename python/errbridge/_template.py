@@ -1,7 +1,7 @@
 """Templates: text with `{field}` placeholders, and `{{` and `}}` for braces."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 
 _PIECE = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
@@ -11,8 +11,15 @@ def placeholders(template: str) -> list[str]:
 
 
 def stray_brace(template: str) -> str | None:
-    return next((piece[0] for piece in _PIECE.finditer(template) if len(piece[0]) == 1), None)
+    stray = [piece[0] for piece in _PIECE.finditer(template) if len(piece[0]) == 1]
+    return stray[0] if stray else None
 
 
-def fill(template: str, value: Callable[[str], str]) -> str:
-    return _PIECE.sub(lambda p: p[0][0] if p[1] is None else value(p[1]), template)
+def fill(template: str, values: Mapping[str, str]) -> str:
+    parts: list[str] = []
+    done = 0
+    for piece in _PIECE.finditer(template):
+        parts.append(template[done : piece.start()])
+        parts.append(piece[0][0] if piece[1] is None else values[piece[1]])
+        done = piece.end()
+    return "".join([*parts, template[done:]])

@@ -25,8 +25,8 @@ def width(text: str) -> int:
         return len(text)
     from unicodedata import category, east_asian_width
 
-    visible = (c for c in text if category(c) not in ("Mn", "Me", "Cf"))
-    return sum(2 if east_asian_width(c) in "WF" else 1 for c in visible)
+    visible = [c for c in text if category(c) not in ("Mn", "Me", "Cf")]
+    return sum([2 if east_asian_width(c) in "WF" else 1 for c in visible])
 
 
 def count(number: int, noun: str) -> str:

@@ -61,7 +61,7 @@ class Writer:
         for outer, inner in itertools.pairwise(written):
             outer["cause"] = inner
         if len(kept) < len(links):
-            holder = next(data for data in reversed(written[:-1]) if "omitted" in data)
+            holder = [data for data in written[:-1] if "omitted" in data][-1]
             holder["omitted"] += len(links) - len(kept)
         return written[0]
 
@@ -78,7 +78,7 @@ class Writer:
     def error(self, error: Error, depth: int) -> dict[str, Any]:
         record = error._record
         # A class that forwards its attributes, as Ray's does, is nothing without what it wraps.
-        own = (cls for cls in type(error).__mro__ if not hasattr(cls, "__getattr__"))
+        own = [cls for cls in type(error).__mro__ if not hasattr(cls, "__getattr__")]
         classes = [qualified(cls) for cls in own if issubclass(cls, Error)]
         ancestry = list(record.ancestry or classes)
         notes = getattr(error, "__notes__", [])

@@ -78,7 +78,7 @@ def test_catalogs_and_templates(tmp_path):
             assert _pages.markdown(catalog, {})
             for entry in catalog.entries.values():
                 values = {field.name: field.name for field in entry.fields}
-                assert _template.fill(entry.message, values.get) == entry.message.format(**values)
+                assert _template.fill(entry.message, values) == entry.message.format(**values)
         return faults
 
     fuzz(600, attempt)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from errbridge import _template
@@ -48,7 +49,7 @@ def _wording(entry: Entry) -> Iterator[tuple[str, str]]:
                 yield key, f"`{key}` quotes `{{{field.name}}}`, which brings its own backticks"
     if (
         entry.message
-        and not _template.fill(entry.message, lambda _: "").strip()
+        and not _template.fill(entry.message, defaultdict(str)).strip()
         and len(entry.fields) == 1
     ):
         yield (

@@ -69,12 +69,13 @@ def _within(instruction: dis.Instruction, span: _Span) -> bool:
     return own is None or (span.start <= own.start and own.end <= span.end)
 
 
-def _quoted(text: str, span: _Span) -> Quote:
-    def column(byte: int) -> int:
-        return len(text.encode()[:byte].decode()) + 1
+def _column(text: str, byte: int) -> int:
+    return len(text.encode()[:byte].decode()) + 1
 
-    end = column(span.end[1]) if span.end[0] == span.start[0] else len(text.rstrip()) + 1
-    return Quote(span.start[0], column(span.start[1]), end, text)
+
+def _quoted(text: str, span: _Span) -> Quote:
+    end = _column(text, span.end[1]) if span.end[0] == span.start[0] else len(text.rstrip()) + 1
+    return Quote(span.start[0], _column(text, span.start[1]), end, text)
 
 
 def _matches(lines: list[str], span: _Span, instructions: list[dis.Instruction]) -> bool:
@@ -82,9 +83,9 @@ def _matches(lines: list[str], span: _Span, instructions: list[dis.Instruction])
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _parses(span.text(lines), instructions) and all(
-                _agrees(instruction, lines, span) for instruction in instructions
-            )
+            if not _parses(span.text(lines), instructions):
+                return False
+            return False not in [_agrees(instruction, lines, span) for instruction in instructions]
     except (ValueError, IndexError, RecursionError):
         return False
 
@@ -95,7 +96,7 @@ def _parses(text: str, instructions: list[dis.Instruction]) -> bool:
     for source in (f"({text})", text):
         try:
             ast.parse(source)
-            return all(operator in text for operator in operators)
+            return all(map(text.__contains__, operators))
         except SyntaxError:
             continue
     return False
