@@ -9,6 +9,10 @@ import torch.distributed as dist
 
 import errbridge
 
+# Some versions of gloo print to standard output too.
+results = os.fdopen(os.dup(1), "w", buffering=1)
+os.dup2(2, 1)
+
 rank, ranks, port = map(int, sys.argv[1:])
 listening = {"master_listen_fd": int(os.environ["LISTENING"])} if rank == 0 else {}
 store = dist.TCPStore("127.0.0.1", port, ranks, rank == 0, **listening)
@@ -18,7 +22,7 @@ for snippet in json.load(sys.stdin):
     scope = {"torch": torch, "dist": dist, "errbridge": errbridge, "rank": rank}
     try:
         exec(snippet, scope)
-        print(json.dumps(scope.get("result")), flush=True)
+        print(json.dumps(scope.get("result")), file=results)
     except errbridge.Error as error:
-        print(json.dumps({**error.to_dict(), "report": str(error)}), flush=True)
+        print(json.dumps({**error.to_dict(), "report": str(error)}), file=results)
 os._exit(0)
