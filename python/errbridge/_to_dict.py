@@ -78,8 +78,11 @@ class Writer:
     def error(self, error: Error, depth: int) -> dict[str, Any]:
         record = error._record
         # A class that forwards its attributes, as Ray's does, is nothing without what it wraps.
-        own = [cls for cls in type(error).__mro__ if not hasattr(cls, "__getattr__")]
-        classes = [qualified(cls) for cls in own if issubclass(cls, Error)]
+        classes = [
+            qualified(cls)
+            for cls in type(error).__mro__
+            if issubclass(cls, Error) and not hasattr(cls, "__getattr__")
+        ]
         ancestry = list(record.ancestry or classes)
         notes = getattr(error, "__notes__", [])
         data: dict[str, Any] = {

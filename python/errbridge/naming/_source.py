@@ -85,9 +85,12 @@ def _matches(lines: list[str], span: _Span, instructions: list[dis.Instruction])
             warnings.simplefilter("ignore")
             if not _parses(span.text(lines), instructions):
                 return False
-            return False not in [_agrees(instruction, lines, span) for instruction in instructions]
+            for instruction in instructions:
+                if not _agrees(instruction, lines, span):
+                    return False
     except (ValueError, IndexError, RecursionError):
         return False
+    return True
 
 
 def _parses(text: str, instructions: list[dis.Instruction]) -> bool:
