@@ -56,6 +56,7 @@ table(
         }
     ),
 )
+
 with tempfile.TemporaryDirectory() as folder:
     sources = {
         "an empty file": "",

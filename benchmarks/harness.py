@@ -22,24 +22,17 @@ def statement(code: str, seconds: float = 0.02, **scope: object) -> Timer:
     return lambda: timer.timeit(number) / number
 
 
-def once(function: Callable[[], object]) -> Timer:
+def command(*words: object, allowed: tuple[int, ...] = (0,)) -> Timer:
     def timed() -> float:
         start = time.perf_counter()
-        function()
-        return time.perf_counter() - start
-
-    return timed
-
-
-def command(*words: object, allowed: tuple[int, ...] = (0,)) -> Timer:
-    def run() -> None:
         done = subprocess.run(
             list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
         )
         if done.returncode not in allowed:
             raise SystemExit(done.stderr.decode())
+        return time.perf_counter() - start
 
-    return once(run)
+    return timed
 
 
 def compare(timers: Mapping[str, Timer], rounds: int = 31) -> dict[str, float]:
