@@ -1,4 +1,5 @@
 #include "call.h"
+
 #include <errbridge/errors/inputs.h>
 
 #include "validate/rules.h"

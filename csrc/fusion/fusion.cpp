@@ -1,7 +1,7 @@
 #include "fusion.h"
-#include <errbridge/errors/definition.h>
 
 #include <errbridge/breadcrumb.h>
+#include <errbridge/errors/definition.h>
 
 #include "lower/kernels.h"
 

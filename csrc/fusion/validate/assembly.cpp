@@ -2,6 +2,7 @@
 #include <errbridge/errors/inputs.h>
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/shapes.h>
+
 #include "validate/rules.h"
 
 namespace errbridge::fusion {

@@ -1,5 +1,6 @@
 // Taking values in: inputs, operations and outputs.
 #include "validate/builder.h"
+
 #include <errbridge/errors/inputs.h>
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/shapes.h>

@@ -1,5 +1,6 @@
 // Adding primitives to the program.
 #include <errbridge/errors/definition.h>
+
 #include "validate/builder.h"
 
 namespace errbridge::fusion {

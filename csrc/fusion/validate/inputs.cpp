@@ -1,4 +1,5 @@
 #include "validate/inputs.h"
+
 #include <errbridge/errors/inputs.h>
 
 #include <set>

@@ -1,5 +1,6 @@
 // The pointwise operations: broadcasting, type promotion, and how each is made of primitives.
 #include <errbridge/errors/operands.h>
+
 #include <limits>
 #include <numbers>
 #include <unordered_map>

@@ -1,6 +1,7 @@
 // The operations that sum over axes: reductions, variances and matrix products.
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/shapes.h>
+
 #include <numeric>
 
 #include "validate/rules.h"

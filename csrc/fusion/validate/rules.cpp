@@ -1,4 +1,5 @@
 #include "validate/rules.h"
+
 #include <errbridge/errors/inputs.h>
 
 namespace errbridge::fusion {

@@ -1,6 +1,7 @@
 // The operations that rearrange one tensor's elements.
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/shapes.h>
+
 #include "validate/rules.h"
 
 namespace errbridge::fusion {
