@@ -17,9 +17,14 @@ find_package(pybind11 2.13 CONFIG REQUIRED)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
+# Parsing the headers is most of the work, so each target's sources are compiled as one file.
+# -DCMAKE_UNITY_BUILD=OFF compiles them apart.
+option(CMAKE_UNITY_BUILD "Compile each target's sources together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_subdirectory(csrc/fusion)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 pybind11_add_module(_core ${binding_sources})
-target_link_libraries(_core PRIVATE fusion)
+target_link_libraries(_core PRIVATE fusion_passes fusion_loops)
 install(TARGETS _core DESTINATION errbridge)

@@ -21,7 +21,7 @@ py::tuple pack(const tensor::TensorInfo& info) {
                                        static_cast<int>(info.quirk)));
 }
 
-Result<py::tuple> describe(py::handle object, const std::string& name) {
+Result<py::tuple> describe_array(py::handle object, const std::string& name) {
   python::Array array;
   EB_RETURN_IF_ERROR(array.read(object.ptr(), name));
   return pack(array.view);
@@ -108,7 +108,7 @@ void bind_arrays(py::module_& module) {
   py::class_<Spec>(module, "Spec", py::module_local()).def(init(&make_spec));
   def(module, "checker", &checker);
   def(module, "copy", &copy);
-  def(module, "describe", &describe);
+  def(module, "describe", &describe_array);
   def(module, "dtype_facts", &dtype_facts);
   def(module, "layout_facts", &layout_facts);
   def(module, "make_info", &make_info);

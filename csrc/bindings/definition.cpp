@@ -6,7 +6,7 @@ namespace {
 
 using fusion::ValueId;
 // An integer, or a scalar's ID in a tuple of its own.
-using Argument = std::vector<std::variant<int64_t, std::tuple<ValueId>>>;
+using Integers = std::vector<std::variant<int64_t, std::tuple<ValueId>>>;
 
 // `source(id)` gives a value's name, or None, and its `CallSite`. An error is being reported when
 // it is called, so whatever goes wrong in it leaves the value unnamed.
@@ -59,11 +59,11 @@ Status add_literal(BoundFusion& self, py::handle number, const std::optional<std
 }
 
 Status add_operation(BoundFusion& self, std::string kind, std::string spelling,
-                     std::vector<ValueId> operands, const std::vector<Argument>& arguments,
+                     std::vector<ValueId> operands, const std::vector<Integers>& arguments,
                      const std::optional<std::string>& dtype) {
   EB_RETURN_IF_ERROR(check_ids(self, operands));
   fusion::Operation operation{std::move(kind), std::move(spelling), std::move(operands), {}, {}};
-  for (const Argument& argument : arguments) {
+  for (const Integers& argument : arguments) {
     std::vector<fusion::Number>& numbers = operation.arguments.emplace_back();
     for (const auto& item : argument) {
       const auto* literal = std::get_if<int64_t>(&item);
@@ -86,8 +86,8 @@ Status add_output(BoundFusion& self, ValueId value, std::optional<ValueId> alias
 }
 
 // None for a faulty value. Otherwise its dtype and its declared shape.
-Result<std::optional<std::tuple<std::string_view, fusion::Sizes>>> describe(const BoundFusion& self,
-                                                                            ValueId id) {
+Result<std::optional<std::tuple<std::string_view, fusion::Sizes>>> describe_value(
+    const BoundFusion& self, ValueId id) {
   EB_RETURN_IF_ERROR(check_ids(self, {id}));
   const fusion::Typed& typed = self.fusion.declared().typed(id);
   if (typed.node < 0) return std::nullopt;
@@ -130,7 +130,7 @@ void bind_definition(py::module_& module) {
   def(fusion, "add_operation", &add_operation);
   def(fusion, "add_faulty", [](BoundFusion& self) { return add(self, fusion::Faulty{}); });
   def(fusion, "add_output", &add_output);
-  def(fusion, "describe", &describe);
+  def(fusion, "describe", &describe_value);
   def(fusion, "is_scalar", [](const BoundFusion& self, ValueId id) -> Result<bool> {
     EB_RETURN_IF_ERROR(check_ids(self, {id}));
     return self.fusion.declared().typed(id).is_scalar;

@@ -12,16 +12,17 @@ extern const char kCudaPrelude[] = R"prelude(@arithmetic@
 }
 ]])
 
-add_library(fusion STATIC "${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp")
-target_include_directories(fusion PUBLIC .)
-target_link_libraries(fusion PUBLIC errbridge::headers ${CMAKE_DL_LIBS})
-
 file(GLOB passes CONFIGURE_DEPENDS *.cpp ir/*.cpp validate/*.cpp schedule/*.cpp lower/*.cpp)
 file(GLOB loops CONFIGURE_DEPENDS cpu/*.cpp)
-target_sources(fusion PRIVATE ${passes} ${loops})
+add_library(fusion_passes OBJECT ${passes} "${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp")
+add_library(fusion_loops OBJECT ${loops})
+foreach(part IN ITEMS fusion_passes fusion_loops)
+  target_include_directories(${part} PUBLIC .)
+  target_link_libraries(${part} PUBLIC errbridge::headers ${CMAKE_DL_LIBS})
+endforeach()
 if(NOT MSVC)
   # The passes run once for each new set of shapes, and at -O2 take twice as long to build.
-  set_source_files_properties(${passes} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-  set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
-    "-ftree-vectorize;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
+  target_compile_options(fusion_passes PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(fusion_loops PRIVATE
+    -ftree-vectorize -fno-math-errno -fno-trapping-math -ffp-contract=off)
 endif()

@@ -44,7 +44,7 @@ void reduce_rows(void* out, const void* rows, int64_t count, int64_t columns) {
 }
 
 template <class T>
-Reducer find(Op combine) {
+Reducer find_reducer(Op combine) {
   if constexpr (!arithmetic::kComplex<T>) {
     if (combine == Op::Maximum) return reduce_rows<T, arithmetic::Maximum>;
     if (combine == Op::Minimum) return reduce_rows<T, arithmetic::Minimum>;
@@ -59,7 +59,7 @@ Reducer find(Op combine) {
 }  // namespace
 
 Reducer reducer(Op combine, DType dtype) {
-  return std::visit([combine]<class T>(T) { return find<T>(combine); }, zero(dtype));
+  return std::visit([combine]<class T>(T) { return find_reducer<T>(combine); }, zero(dtype));
 }
 
 }  // namespace errbridge::fusion::cpu

@@ -161,7 +161,7 @@ Result<Typed> index_select(Builder& builder) {
   return made;
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kAssemblyRules[] = {
     {"full", 1, 1, full},
     {"iota", 2, 1, iota},
     {"cat", -1, 2, cat},
@@ -171,6 +171,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> assembly_rules() { return kRules; }
+std::span<const Rule> assembly_rules() { return kAssemblyRules; }
 
 }  // namespace errbridge::fusion

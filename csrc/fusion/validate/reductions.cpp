@@ -198,7 +198,7 @@ Result<Typed> linear(Builder& builder) {
   return builder.cast(compute(builder, Op::Add, builder.cast(made, working), spread), made.dtype);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kReductionRules[] = {
     {"sum", 1, 3, reduce<Op::Add>},
     {"prod", 1, 3, reduce<Op::Mul>},
     {"max", 1, 3, reduce<Op::Maximum>},
@@ -211,6 +211,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> reduction_rules() { return kRules; }
+std::span<const Rule> reduction_rules() { return kReductionRules; }
 
 }  // namespace errbridge::fusion

@@ -229,7 +229,7 @@ Result<Typed> as_tensor(Builder& builder) {
   return Typed{made.node, made.id, made.dtype, made.shape};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kShapeRules[] = {
     {"cast", 1, 0, cast},
     {"stride_order", 1, 1, stride_order},
     {"size", 1, 1, size},
@@ -244,6 +244,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> shape_rules() { return kRules; }
+std::span<const Rule> shape_rules() { return kShapeRules; }
 
 }  // namespace errbridge::fusion
