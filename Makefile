@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 600
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n $(JOBS) --dist loadgroup
-INSTALL := $(PIP) install --no-build-isolation --no-deps . -C cmake.define.ERRBRIDGE_WERROR=ON
+INSTALL := $(PIP) install --no-build-isolation --no-deps -C cmake.define.ERRBRIDGE_WERROR=ON
 
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -28,8 +28,9 @@ CPP_FILES = $(shell find csrc tests benchmarks examples -name '*.h' -o -name '*.
 demo: build
 	$(BIN)/python examples/demo.py
 
+# The install is editable: a Python edit takes effect at once, and a C++ edit after `make build`.
 build: $(call needs,build)
-	$(INSTALL) -C build-dir=$(BUILD)/package
+	$(INSTALL) --editable . -C build-dir=$(BUILD)/package
 
 test: build $(call needs,test)
 	$(PYTEST) -m "not heavy"
@@ -44,7 +45,7 @@ ASAN := -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recove
 test-asan: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
 test-asan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
 test-asan: $(call needs,build test)
-	CXXFLAGS="-O1 $(CXXFLAGS)" $(INSTALL) -C build-dir=$(BUILD)/asan/package \
+	CXXFLAGS="-O1 $(CXXFLAGS)" $(INSTALL) . -C build-dir=$(BUILD)/asan/package \
 	  -C cmake.build-type=None -C install.strip=false --upgrade --target $(BUILD)/asan/site
 	PYTHONPATH=$(ERRBRIDGE_BUILD_DIR)/site PYTHONMALLOC=malloc LD_LIBRARY_PATH=$(NVRTC_DIR) \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
@@ -75,10 +76,14 @@ lint: build $(call needs,test lint)
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/mypy
 
-tidy: build $(call needs,lint)
-	find csrc -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)/package
+# clang-tidy reads each source apart, and so needs the commands of a build that does not join them.
+tidy: $(call needs,build lint)
+	cmake -S . -B $(BUILD)/tidy -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=OFF \
+	  -DPython_EXECUTABLE=$(BIN)/python -Dpybind11_DIR=$$($(BIN)/python -m pybind11 --cmakedir)
+	find csrc -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)/tidy
 
 format: $(call needs,lint)
+	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CPP_FILES)

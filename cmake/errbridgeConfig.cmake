@@ -54,7 +54,7 @@ function(errbridge_add_catalog target folder)
   string(SUBSTRING "${key}" 0 8 key)
   set(out "${CMAKE_BINARY_DIR}/errbridge/${key}")
 
-  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.toml")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.toml")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
   _errbridge_generate("${folder}" "${out}" outputs)
 

@@ -1,14 +1,16 @@
 """Typed, named and documented exceptions from C++ statuses.
 
-Importing this package loads a few small modules and nothing compiled. The rest loads on first use.
+Importing this package loads the bridge, which needs only the standard library and nothing compiled.
+The rest loads on first use.
 """
 
-from __future__ import annotations
+import importlib
+from typing import TYPE_CHECKING
 
-import sys
-
-from errbridge._error import Error
-from errbridge._exceptions import (
+from errbridge import _record, _v1  # noqa: F401  They have to be there at shutdown.
+from errbridge._bridge.encode import json_schema
+from errbridge._bridge.exceptions import Error
+from errbridge._bridge.kinds import (
     DeviceCapabilityError,
     DevicePlacementError,
     DispatchError,
@@ -25,8 +27,8 @@ from errbridge._exceptions import (
     ValidationError,
     WorkerTimeoutError,
 )
-from errbridge._record import Label, NativeFrame
-from errbridge._report import report
+from errbridge._bridge.record import Label, NativeFrame
+from errbridge._bridge.report import report
 
 __version__ = "0.1.0"
 
@@ -62,23 +64,19 @@ _LAZY_NAMES = {
     "isolated": "_process.isolate",
     "get_cmake_dir": "_install",
     "get_include": "_install",
-    "json_schema": "_schema",
 }
 _SUBMODULES = ("distributed", "errors", "fusion", "naming", "tensor", "testing")
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from errbridge._install import get_cmake_dir, get_include
     from errbridge._process.isolate import Isolate, isolated
-    from errbridge._schema import json_schema
 else:
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY_NAMES and name not in _SUBMODULES:
             raise AttributeError(f"module 'errbridge' has no attribute {name!r}")
-        path = f"errbridge.{_LAZY_NAMES.get(name, name)}"
-        __import__(path)
-        return getattr(sys.modules[path], name) if name in _LAZY_NAMES else sys.modules[path]
+        module = importlib.import_module(f"errbridge.{_LAZY_NAMES.get(name, name)}")
+        return getattr(module, name) if name in _LAZY_NAMES else module
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -3,43 +3,37 @@
 They cannot be changed once they are out, so neither can these names and signatures.
 """
 
-from __future__ import annotations
-
 import sys
+from typing import TypeVar
 
-from errbridge import _native
-from errbridge._error import Error, built_in_class, from_state
-from errbridge._exceptions import InternalError
-from errbridge._native import class_for
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeVar
-
-    from errbridge._native import NativeState
-
-    E = TypeVar("E", bound=Error)
+from errbridge._bridge import classes, native, own_entries
+from errbridge._bridge.classes import class_for
+from errbridge._bridge.exceptions import Error
+from errbridge._bridge.fields import build
+from errbridge._bridge.kinds import InternalError
+from errbridge._bridge.pickling import unpickle
+from errbridge._bridge.record import NativeState, as_text
 
 __all__ = ["claim_namespace", "class_for", "exception_for", "kind_of", "make_error", "unpickle"]
+
+E = TypeVar("E", bound=Error)
 
 _namespaces: dict[str, str] = {}
 
 
 def exception_for(state: NativeState, native_traceback: bool) -> BaseException:
     """The exception for a status with a cause, a Python exception or C++ frames to show."""
-    exception = _native.exception_for(state)
+    exception = native.exception_for(state)
     is_ours = state.foreign() is None
     if is_ours and isinstance(exception, InternalError if not native_traceback else Error):
-        _native.add_traceback(exception)
+        native.add_traceback(exception)
     return exception
 
 
 def kind_of(exception: BaseException) -> tuple[str, str, bool]:
     """For a callback's exception: its built-in class, its headline and whether it is fatal."""
-    from errbridge._record import as_text
-
     if isinstance(exception, Error):
-        return built_in_class(exception), exception.message, exception.fatal
+        return classes.kind_of(type(exception)).cls.__name__, exception.message, exception.fatal
     name = "OutOfMemoryError" if isinstance(exception, MemoryError) else "ExecutionError"
     return name, str(as_text(exception)), False
 
@@ -48,9 +42,7 @@ def claim_namespace(namespace: str, module: str) -> None:
     """Called as a generated module is imported, so that no two catalogs share their codes."""
     owner = _namespaces.setdefault(namespace, module)
     if owner != module and owner in sys.modules:
-        from errbridge.errors import namespace_conflict
-
-        raise namespace_conflict(namespace, owner, module)
+        raise own_entries.namespace_conflict(namespace, owner, module)
     _namespaces[namespace] = module
 
 
@@ -64,16 +56,6 @@ def make_error(
     fatal: bool = False,
 ) -> E:
     """The error of a catalog's entry, from its templates and each field's name, type and value."""
-    from errbridge._fields import build
-
     record = build(code, message, help, fields)
     record.docs_url, record.fatal = docs_url, fatal
-    error = from_state(cls, record)
-    assert isinstance(error, cls)
-    return error
-
-
-def unpickle(data: dict[str, Any]) -> Error:
-    from errbridge._pickle import Reader
-
-    return Reader().read(data)
+    return cls._from_state(record)

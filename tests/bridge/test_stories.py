@@ -8,13 +8,34 @@ import traceback
 import pytest
 
 import errbridge
-from errbridge._kinds import KINDS
+from errbridge._bridge.classes import KINDS
 from errbridge.testing import raises
 from support import native
 
+# Written out, since built extensions hold these numbers.
+RELEASED_KINDS = {
+    1: ("Error", "errbridge.error", ("Carrier", "RuntimeError")),
+    2: ("ValidationError", "errbridge.validation", ("Error", "ValueError")),
+    3: ("DTypeError", "errbridge.dtype", ("ValidationError",)),
+    4: ("ShapeError", "errbridge.shape", ("ValidationError",)),
+    5: ("LayoutError", "errbridge.layout", ("ValidationError",)),
+    6: ("ShardingError", "errbridge.sharding", ("ValidationError",)),
+    7: ("DevicePlacementError", "errbridge.device_placement", ("ValidationError",)),
+    8: ("DeviceCapabilityError", "errbridge.device_capability", ("Error",)),
+    9: ("SchedulingError", "errbridge.scheduling", ("Error",)),
+    10: ("LoweringError", "errbridge.lowering", ("Error",)),
+    11: ("DispatchError", "errbridge.dispatch", ("Error",)),
+    12: ("OutOfMemoryError", "errbridge.out_of_memory", ("Error", "MemoryError")),
+    13: ("ExecutionError", "errbridge.execution", ("Error",)),
+    14: ("NativeCrashError", "errbridge.native_crash", ("ExecutionError",)),
+    15: ("WorkerTimeoutError", "errbridge.worker_timeout", ("ExecutionError",)),
+    16: ("InternalError", "errbridge.internal", ("Error",)),
+}
 
-def test_each_kind_has_its_class_code_and_bases(ext):
-    for number, (name, (_, code, bases)) in enumerate(KINDS.items(), start=1):
+
+def test_each_kind_has_its_number_class_code_and_bases(ext):
+    assert [name for name, _, _ in RELEASED_KINDS.values()] == list(KINDS)
+    for number, (name, code, bases) in RELEASED_KINDS.items():
         with raises(code) as caught:
             ext.of_kind(number)
         assert type(caught.error) is getattr(errbridge, name)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from errbridge._kinds import KINDS
+from errbridge._bridge.classes import KINDS
 from errbridge.catalog._load import load
 from support.native import ROOT
 
@@ -21,9 +21,7 @@ def test_explain_takes_a_bare_name_and_suggests_near_ones(cli):
 
 def test_every_kinds_own_code_has_a_page(cli):
     listed = cli("list", "errbridge")[1]
-    assert all(
-        re.search(rf"^{code} +{name} ", listed, re.M) for name, (_, code, _) in KINDS.items()
-    )
+    assert all(re.search(rf"^{kind.code} +{name} ", listed, re.M) for name, kind in KINDS.items())
 
 
 def test_an_installed_catalog_is_found_and_a_damaged_one_hides_nothing(
@@ -121,7 +119,7 @@ def test_our_catalog_passes_and_every_code_is_raised_by_the_product(cli):
     text = "\n".join(
         path.read_text() for path in sources if "errors" not in (path.stem, path.parent.name)
     )
-    used = set(re.findall(r"\berrors(?:::|\.| import )(\w+)", text))
+    used = set(re.findall(r"\b(?:errors|own_entries)(?:::|\.| import )(\w+)", text))
     for name, entry in load(ROOT / "errors").entries.items():
         assert entry.free_text or name in used
         if entry.tested_by:

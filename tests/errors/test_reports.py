@@ -103,20 +103,18 @@ def test_a_notebook_cell_is_quoted():
     )
 
 
-def test_importing_loads_nothing_heavy():
+def test_importing_needs_only_the_standard_library():
     done = native.run(
         [
             sys.executable,
             "-S",
             "-c",
             """if True:
-        import os, sys
-        before = set(sys.modules)
-        import errbridge
-        print(sorted(name for name in set(sys.modules) - before if "errbridge" not in name))
+        import sys, errbridge
+        print(sorted({name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names))
         print("errbridge._core" in sys.modules)
     """,
         ],
         env={"PYTHONPATH": str(Path(errbridge.__file__).parents[1])},
     )
-    assert done.stdout == "['__future__']\nFalse\n", done.stderr
+    assert done.stdout == "['__main__', 'errbridge']\nFalse\n", done.stderr

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 import errbridge
-from errbridge._kinds import KINDS
+from errbridge._bridge.classes import KINDS
 from errbridge.testing import raises
 from support.samples import whole_story
 
@@ -52,7 +52,7 @@ def test_the_schema_can_refuse():
 def test_every_class_can_be_built_from_one_string(name):
     error = getattr(errbridge, name)("Caught in a worker.\nOriginal traceback")
     for same in (error, *(route(error) for route in ROUTES)):
-        assert (type(same), same.code) == (type(error), KINDS[name][1])
+        assert (type(same), same.code) == (type(error), KINDS[name].code)
         assert same.args == (str(same),) == ("Caught in a worker.\nOriginal traceback",)
 
 

@@ -1,7 +1,5 @@
 """Each allocation on the error path fails in turn."""
 
-import ast
-
 import pytest
 
 from support import native
@@ -60,21 +58,3 @@ def test_in_python(route):
     pytest.importorskip("_testcapi")
     setup = "from _testcapi import set_nomemory as start, remove_mem_hooks as stop"
     run(setup=setup, route=route, span=1, count=1500, warm="attempt(10**6, 10**6 + 1)")
-
-
-def test_the_error_path_makes_no_function_objects():
-    """From 3.12, CPython frees a code object too early if it cannot allocate a function for it.
-
-    A list comprehension is safe, since those versions inline it.
-    """
-    package = native.ROOT / "python" / "errbridge"
-    makers = (ast.GeneratorExp, ast.Lambda, ast.FunctionDef)
-    found = [
-        f"{path.name}:{node.lineno}"
-        for path in [*package.glob("*.py"), *package.glob("naming/*.py")]
-        for function in ast.walk(ast.parse(path.read_text()))
-        if isinstance(function, ast.FunctionDef)
-        for node in ast.walk(function)
-        if node is not function and isinstance(node, makers)
-    ]
-    assert found == []

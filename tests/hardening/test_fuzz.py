@@ -14,7 +14,7 @@ import time
 import pytest
 
 import errbridge
-from errbridge import _template
+from errbridge._bridge import template
 from errbridge.catalog import _cpp, _lint, _pages, _python
 from errbridge.catalog._load import read
 from errbridge.fusion import FusionDefinition, Schedule, Target
@@ -78,7 +78,7 @@ def test_catalogs_and_templates(tmp_path):
             assert _pages.markdown(catalog, {})
             for entry in catalog.entries.values():
                 values = {field.name: field.name for field in entry.fields}
-                assert _template.fill(entry.message, values) == entry.message.format(**values)
+                assert template.fill(entry.message, values) == entry.message.format(**values)
         return faults
 
     fuzz(600, attempt)

@@ -1,10 +1,12 @@
 """Each layer uses only those before it."""
 
 import ast
+import graphlib
 import re
 
 import pytest
 
+from errbridge import _bridge
 from support.native import ROOT
 
 # For each part of csrc, the longest prefix that matches: what its files may include.
@@ -56,7 +58,7 @@ def test_cpp_includes(part):
 
 def test_python_imports():
     may_use = {
-        "tensor": {"_core"},
+        "tensor": {"_core", "torch"},
         "fusion": {"_core", "tensor", "numpy", "ml_dtypes", "torch"},
         "distributed": {"torch"},
     }
@@ -71,3 +73,53 @@ def test_python_imports():
                 ]
                 used = {name.removeprefix("errbridge.").partition(".")[0] for name in names}
                 assert used & guarded <= {layer, *may_use.get(layer, ())}, f"{path} imports {used}"
+
+
+def imports_of(path, modules):
+    """The package's modules that a file imports as it runs, at its top or inside a function."""
+    tree = ast.parse(path.read_text())
+    for_typing = {
+        inner
+        for node in ast.walk(tree)
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+        for statement in node.body
+        for inner in ast.walk(statement)
+    }
+    for node in set(ast.walk(tree)) - for_typing:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in modules)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names:
+                names = (f"{node.module}.{alias.name}", node.module)
+                yield from [name for name in names if name in modules][:1]
+
+
+def import_graph(root):
+    modules = {
+        ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in root.rglob("*.py")
+    }
+    return {name: set(imports_of(path, modules)) - {name} for name, path in modules.items()}
+
+
+def test_python_imports_have_no_cycle():
+    graph = import_graph(ROOT / "python")
+    assert "errbridge._bridge.record" in graph["errbridge._bridge.report"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_a_cycle_through_a_function_is_found(tmp_path):
+    (tmp_path / "first.py").write_text("import second")
+    (tmp_path / "second.py").write_text("def late():\n    from first import name")
+    with pytest.raises(graphlib.CycleError):
+        graphlib.TopologicalSorter(import_graph(tmp_path)).prepare()
+
+
+def test_the_bridge_imports_in_its_stated_order():
+    order = re.findall(r"^    (\w+) ", _bridge.__doc__, re.M)
+    prefix = "errbridge._bridge."
+    graph = {n: used for n, used in import_graph(ROOT / "python").items() if n.startswith(prefix)}
+    assert sorted(graph) == sorted(prefix + name for name in order)
+    for index, name in enumerate(order):
+        assert graph[prefix + name] <= {prefix + earlier for earlier in order[:index]}, name

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from errbridge._text import one_line
+from errbridge._bridge.text import one_line
 from errbridge.catalog import _installed
 from errbridge.catalog._faults import CatalogError
 from errbridge.catalog._load import load

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from errbridge._text import count, one_line
+from errbridge._bridge.text import count, one_line
 
 if TYPE_CHECKING:
     from errbridge.audit._scan import Audit, Finding

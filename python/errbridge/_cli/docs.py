@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from errbridge._text import count
+from errbridge._bridge.text import count
 from errbridge.catalog import _examples, _output, _pages
 from errbridge.catalog._faults import CatalogError
 from errbridge.catalog._load import load

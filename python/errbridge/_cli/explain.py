@@ -3,8 +3,8 @@
 import argparse
 import difflib
 
+from errbridge._bridge.text import one_line
 from errbridge._cli import _catalogs
-from errbridge._text import one_line
 from errbridge.catalog import _pages
 from errbridge.catalog._faults import CatalogError, quoted
 

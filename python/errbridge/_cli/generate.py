@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from errbridge.catalog import _cpp, _output, _python, _snapshot
+from errbridge.catalog import _builtin, _cpp, _output, _python, _snapshot
 from errbridge.catalog._load import load
 
 
@@ -40,10 +40,14 @@ def run(arguments: argparse.Namespace) -> int:
         folder = arguments.cpp_out / catalog.namespace
         files |= {folder / name: text for name, text in _cpp.headers(catalog).items()}
         owned += (folder / "errors").glob("*.h")
+        if catalog.is_builtin:
+            files[folder / _builtin.KINDS_HEADER] = _builtin.kinds_header()
     if arguments.python_out is not None:
         module = arguments.python_out.joinpath(*catalog.python_module.split("."))
         files[module.with_suffix(".py")] = _python.module(catalog)
-        if not catalog.is_builtin:  # The package ships its own catalog as TOML.
+        if catalog.is_builtin:  # The package ships its own catalog as TOML, and needs no snapshot.
+            files[module.parent / _builtin.OWN_ENTRIES] = _builtin.own_entries(catalog)
+        else:
             files[module.with_suffix(_snapshot.SUFFIX)] = _snapshot.dumps(catalog)
     _output.write(files, replaces=owned)
 

@@ -2,8 +2,8 @@
 
 import argparse
 
+from errbridge._bridge.text import one_line
 from errbridge._cli import _catalogs
-from errbridge._text import one_line
 from errbridge.catalog._faults import CatalogError, hint
 
 

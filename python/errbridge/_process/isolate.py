@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, NoReturn, ParamSpec, Self, TypeVar
 
 from errbridge import errors
+from errbridge._bridge.record import CauseText
 from errbridge._process import wire
 from errbridge._process.postmortem import explain
 from errbridge._process.process import Died, Process, TimedOut
-from errbridge._record import CauseText
 
 P = ParamSpec("P")
 R = TypeVar("R")

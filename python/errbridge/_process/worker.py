@@ -13,8 +13,8 @@ import threading
 import traceback
 from typing import NoReturn
 
+from errbridge._bridge.record import as_text
 from errbridge._process import trails, wire
-from errbridge._record import as_text
 
 #: Makes the worker write its Python stacks, even from inside native code.
 DUMP_SIGNAL = signal.SIGUSR2

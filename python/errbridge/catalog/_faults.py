@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from errbridge._text import count, escape
+from errbridge._bridge.text import count, escape
 
 
 class Fault(NamedTuple):

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from errbridge import _template
+from errbridge._bridge import template
 from errbridge.catalog._faults import Fault
 from errbridge.catalog._model import NEEDS, Catalog, Entry
 
@@ -49,7 +49,7 @@ def _wording(entry: Entry) -> Iterator[tuple[str, str]]:
                 yield key, f"`{key}` quotes `{{{field.name}}}`, which brings its own backticks"
     if (
         entry.message
-        and not _template.fill(entry.message, defaultdict(str)).strip()
+        and not template.fill(entry.message, defaultdict(str)).strip()
         and len(entry.fields) == 1
     ):
         yield (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from errbridge._kinds import KINDS
+from errbridge._bridge.classes import KINDS
 from errbridge.catalog import _names, _snapshot, _tables
 from errbridge.catalog._faults import CatalogError, Fault, hint
 from errbridge.catalog._model import Catalog
@@ -60,8 +60,13 @@ def _files(path: Path) -> list[Path]:
     if SETTINGS_FILE not in names:
         cause = f"has no {SETTINGS_FILE}, which sets `namespace` and `python_module`"
         raise CatalogError.of([Fault(str(folder), 0, "", cause)])
-    others = sorted(n for n in names if n.lower().endswith(".toml") and n != SETTINGS_FILE)
-    return [folder / name for name in (SETTINGS_FILE, *others)]
+    settings = folder / SETTINGS_FILE
+    others = (
+        file
+        for file in folder.rglob("*.[tT][oO][mM][lL]")
+        if file != settings and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    )
+    return [settings, *sorted(others, key=lambda file: file.name)]
 
 
 def _add_component(catalog: Catalog, name: str, source: Source, faults: list[Fault]) -> None:

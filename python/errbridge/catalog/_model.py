@@ -3,7 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
-from errbridge._kinds import KINDS
+from errbridge._bridge.classes import KINDS
 from errbridge.catalog._source import Place
 
 BUILTIN_NAMESPACE = "errbridge"
@@ -99,7 +99,7 @@ class Catalog:
         if class_name in self.classes:
             return self.classes[class_name].base
         if class_name in KINDS:
-            return next((base for base in KINDS[class_name][2] if base in KINDS), None)
+            return KINDS[class_name].base
         return BASE_CLASS if class_name == self.root_class else None
 
     def lineage(self, class_name: str) -> list[str]:
@@ -111,7 +111,9 @@ class Catalog:
 
     def kind(self, entry: Entry) -> str:
         """The enumerator of `eb::Kind`."""
-        return next(KINDS[name][0] for name in self.lineage(entry.class_name) if name in KINDS)
+        return next(
+            KINDS[name].enumerator for name in self.lineage(entry.class_name) if name in KINDS
+        )
 
     def local_name(self, class_name: str) -> str:
         """The name under which the generated module holds a class."""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import errbridge
-from errbridge._text import escape, one_line
+from errbridge._bridge.text import escape, one_line
 from errbridge.catalog._model import NEEDS, Catalog, Entry
 from errbridge.catalog._output import BANNER
 

@@ -5,7 +5,7 @@ A catalog's text appears only through `ascii`, so it is always one harmless lite
 
 import re
 
-from errbridge._kinds import KINDS
+from errbridge._bridge.classes import KINDS
 from errbridge.catalog._model import BASE_CLASS, FIELD_TYPES, Catalog, Entry, Field
 from errbridge.catalog._output import BANNER
 

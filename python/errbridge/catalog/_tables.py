@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from errbridge import _template
+from errbridge._bridge import template
 from errbridge.catalog import _names
 from errbridge.catalog._faults import Fault, hint, quoted
 from errbridge.catalog._model import FIELD_TYPES, NEEDS, Catalog, Entry, ErrorClass, Field
@@ -90,9 +90,9 @@ class Reader:
         text: str = self[key]
         if "\0" in text:
             self.fault(f"`{key}` holds a NUL character, which would end it in C++", key)
-        if brace := _template.stray_brace(text):
+        if brace := template.stray_brace(text):
             self.fault(f"`{key}` has an unmatched `{brace}`; write `{brace * 2}` for a brace", key)
-        used = _template.placeholders(text)
+        used = template.placeholders(text)
         for name in used:
             if names is not None and name not in names:
                 known = f"the fields are {quoted(names)}" if names else "there are no fields"

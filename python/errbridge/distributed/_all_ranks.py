@@ -17,7 +17,7 @@ import torch
 import torch.distributed as dist
 
 from errbridge import Error, InternalError, errors
-from errbridge._record import as_text
+from errbridge._bridge.record import as_text
 
 _WATCH_SECONDS = 0.1
 # How long a rank may sit inside torch.distributed, once another has failed, before it is freed.

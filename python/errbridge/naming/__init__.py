@@ -9,7 +9,7 @@ error.with_label(tensor.site.label("declared here", tensor=tensor.site.name()))
 import sys
 from types import CodeType
 
-from errbridge._record import Label
+from errbridge._bridge.record import Label
 from errbridge.naming import _bytecode, _source
 
 __all__ = ["CallSite", "call_site"]

@@ -42,12 +42,34 @@ inline Kind kind_of(absl::StatusCode code) noexcept {
 
 inline absl::StatusCode absl_code_of(Kind kind) noexcept {
   using Code = absl::StatusCode;
-  if (kind >= Kind::Validation && kind <= Kind::DevicePlacement) return Code::kInvalidArgument;
-  if (kind == Kind::Lowering) return Code::kUnimplemented;
-  if (kind >= Kind::DeviceCapability && kind <= Kind::Dispatch) return Code::kFailedPrecondition;
-  if (kind == Kind::OutOfMemory) return Code::kResourceExhausted;
-  if (kind == Kind::WorkerTimeout) return Code::kDeadlineExceeded;
-  return kind == Kind::Internal ? Code::kInternal : Code::kUnknown;
+  switch (kind) {
+    case Kind::Ok:
+      return Code::kOk;
+    case Kind::Validation:
+    case Kind::DType:
+    case Kind::Shape:
+    case Kind::Layout:
+    case Kind::Sharding:
+    case Kind::DevicePlacement:
+      return Code::kInvalidArgument;
+    case Kind::DeviceCapability:
+    case Kind::Scheduling:
+    case Kind::Dispatch:
+      return Code::kFailedPrecondition;
+    case Kind::Lowering:
+      return Code::kUnimplemented;
+    case Kind::OutOfMemory:
+      return Code::kResourceExhausted;
+    case Kind::WorkerTimeout:
+      return Code::kDeadlineExceeded;
+    case Kind::Internal:
+      return Code::kInternal;
+    case Kind::Generic:
+    case Kind::Execution:
+    case Kind::NativeCrash:
+      break;
+  }
+  return Code::kUnknown;
 }
 
 }  // namespace detail

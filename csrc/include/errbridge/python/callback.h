@@ -28,10 +28,7 @@ inline Description describe(PyObject* exception) {
     description.text = "Python code raised an exception";
     return description;
   }
-  for (int i = static_cast<int>(Kind::Generic); i <= static_cast<int>(Kind::Internal); ++i) {
-    const Entry& entry = entry_of(static_cast<Kind>(i));
-    if (std::string_view(entry.class_name) == class_name) description.kind = entry.kind;
-  }
+  description.kind = kind_named(class_name, Kind::Execution);
   description.fatal = fatal != 0;
   return description;
 }

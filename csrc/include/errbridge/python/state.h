@@ -1,5 +1,5 @@
 // The Python object that owns a status. An exception reads it only when asked for its members.
-// `errbridge._native.NativeState` describes the same interface from the other side.
+// `errbridge._bridge.record.NativeState` describes the same interface from the other side.
 #pragma once
 
 #include <errbridge/python/convert.h>

@@ -6,8 +6,8 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from errbridge import _template
-from errbridge._record import Record
+from errbridge._bridge import template
+from errbridge._bridge.record import Record
 
 
 class _Field(NamedTuple):
@@ -17,6 +17,7 @@ class _Field(NamedTuple):
 
 
 def build(code: str, message: str, help: str, fields: Iterable[tuple[str, str, object]]) -> Record:
+    """The record of a catalog's entry, from its templates and each field's name, type and value."""
     given: dict[str, _Field] = {}
     for name, spelling, value in fields:
         if value is None and spelling.endswith("?"):
@@ -28,11 +29,11 @@ def build(code: str, message: str, help: str, fields: Iterable[tuple[str, str, o
                 f"field `{name}` of {code} is of type {spelling}, and was given {value!r}"
             ) from None
     texts = {name: field.text for name, field in given.items()}
-    record = Record(code, _template.fill(message, texts))
-    if given.keys() >= set(_template.placeholders(help)):
-        record.help = _template.fill(help, texts)
+    record = Record(code, template.fill(message, texts))
+    if given.keys() >= set(template.placeholders(help)):
+        record.help = template.fill(help, texts)
     record.fields = {name: field.value for name, field in given.items()}
-    record.tensors = list(dict.fromkeys([t for field in given.values() for t in field.tensors]))
+    record.tensors = list(dict.fromkeys(t for field in given.values() for t in field.tensors))
     return record
 
 
@@ -42,7 +43,7 @@ def _convert(spelling: str, value: object) -> _Field:
     items = [_CONVERTERS[spelling[5:-1]](item) for item in _items(value)]
     *others, last = [item.text for item in items] or ["none"]
     text = f"{', '.join(others)} and {last}" if others else last
-    return _Field([i.value for i in items], text, tuple([t for i in items for t in i.tensors]))
+    return _Field([i.value for i in items], text, tuple(t for i in items for t in i.tensors))
 
 
 def _items(value: Any) -> list[Any]:
@@ -123,7 +124,7 @@ def _shape(value: object) -> _Field:
 def _version(value: object) -> _Field:
     if isinstance(value, str):
         return _str(value)
-    return _str(".".join([_int(number).text for number in _items(value)]))
+    return _str(".".join(_int(number).text for number in _items(value)))
 
 
 _CONVERTERS: dict[str, Callable[[object], _Field]] = {

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from errbridge import _from_dict, _to_dict
-from errbridge._error import Error, given_args
-from errbridge._record import CauseText, safe_str
+from errbridge._bridge import classes, decode, encode
+from errbridge._bridge.record import Carrier, CauseText, given_args
+from errbridge._bridge.text import safe_str
 
 _OWN_ATTRIBUTES = ("_state", "__notes__")
 
@@ -44,15 +44,15 @@ def _loads(pickled: bytes | None, otherwise: object) -> Any:
     return otherwise
 
 
-class Writer(_to_dict.Writer):
+class Writer(encode.Writer):
     def foreign(self, exception: BaseException) -> dict[str, Any]:
         pickled = None if isinstance(exception, CauseText) else _dumps(exception)
         return {**super().foreign(exception), "pickled": pickled}
 
-    def error(self, error: Error, depth: int) -> dict[str, Any]:
+    def error(self, error: Carrier, depth: int) -> dict[str, Any]:
         data = super().error(error, depth)
-        classes = [cls for cls in type(error).__mro__ if issubclass(cls, Error)]
-        data["modules"] = list(dict.fromkeys([cls.__module__ for cls in classes]))
+        modules = (cls.__module__ for cls in classes.error_classes(type(error)))
+        data["modules"] = list(dict.fromkeys(modules))
         data["attributes"] = {
             name: (_dumps(value), safe_str(value))
             for name, value in vars(error).items()
@@ -63,16 +63,16 @@ class Writer(_to_dict.Writer):
         return data
 
 
-class Reader(_from_dict.Reader):
-    def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Error]:
+class Reader(decode.Reader):
+    def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Carrier]:
         if ancestry[0] not in self._classes:
             for module in data["modules"]:
                 with contextlib.suppress(Exception):
                     importlib.import_module(module)
-            self._classes = _from_dict.defined_classes()
+            self._classes = classes.defined()
         return super().class_of(ancestry, data)
 
-    def finish(self, error: Error, data: Mapping[str, Any]) -> None:
+    def finish(self, error: Carrier, data: Mapping[str, Any]) -> None:
         for name, (pickled, text) in data["attributes"].items():
             vars(error)[name] = _loads(pickled, text)
         if "args" in data:
@@ -81,3 +81,11 @@ class Reader(_from_dict.Reader):
     def foreign(self, text: CauseText, data: Mapping[str, Any]) -> BaseException:
         exception = _loads(data["pickled"], text)
         return exception if isinstance(exception, BaseException) else text
+
+
+def unpickle(data: dict[str, Any]) -> Carrier:
+    """Rebuilds a pickled error."""
+    return Reader().read(data)
+
+
+unpickle.__module__ = "errbridge._v1"  # Where every release has it.

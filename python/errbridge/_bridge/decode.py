@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
-import errbridge
-from errbridge import errors
-from errbridge._error import Error, from_state
-from errbridge._record import MAX_DEPTH, CauseText, Label, NativeFrame, Record
-from errbridge._text import escape
-from errbridge._to_dict import VERSION, qualified
+from errbridge._bridge import classes, own_entries
+from errbridge._bridge.encode import VERSION
+from errbridge._bridge.record import MAX_DEPTH, Carrier, CauseText, Label, NativeFrame, Record
+from errbridge._bridge.text import escape
 
 _NAMES = {
     str: "a string",
@@ -28,7 +26,7 @@ def _describe(value: object) -> str:
 
 
 def _refuse(path: str, expected: str, actual: str) -> NoReturn:
-    raise errors.malformed_error_data(path, expected, actual)
+    raise own_entries.malformed_error_data(path, expected, actual)
 
 
 def _checked(value: object, expected: type, path: str) -> Any:
@@ -81,28 +79,21 @@ def _frame(table: _Table) -> NativeFrame:
     return NativeFrame(table.get("file", str), table.get("line", int), table.get("function", str))
 
 
-def defined_classes() -> dict[str, type[Error]]:
-    """Every error class of this process. Of two with one name, the later is taken."""
-    classes: list[type[Error]] = [Error]
-    for cls in classes:
-        classes += cls.__subclasses__()
-    built_in = [cls for cls in classes if getattr(errbridge, cls.__name__, None) is cls]
-    return {qualified(cls): cls for cls in classes + built_in}
-
-
 class Reader:
+    """Reads one error, with all that is attached to it."""
+
     def __init__(self) -> None:
-        self._classes = defined_classes()
+        self._classes = classes.defined()
         self._room = _MAX_READ
 
-    def read(self, data: object) -> Error:
+    def read(self, data: object) -> Carrier:
         return self._error(_Table(data, "data"), 0)
 
-    def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Error]:
+    def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Carrier]:
         known = [self._classes[name] for name in ancestry if name in self._classes]
-        return known[0] if known else Error
+        return known[0] if known else classes.KINDS["Error"].cls
 
-    def finish(self, error: Error, data: Mapping[str, Any]) -> None:
+    def finish(self, error: Carrier, data: Mapping[str, Any]) -> None:
         """Restores whatever a subclass's writer added."""
 
     def foreign(self, text: CauseText, data: Mapping[str, Any]) -> BaseException:
@@ -116,11 +107,11 @@ class Reader:
         if self._room < 0:
             _refuse(path, f"at most {_MAX_READ} values", "past that limit")
 
-    def _error(self, table: _Table, depth: int) -> Error:
+    def _error(self, table: _Table, depth: int) -> Carrier:
         self._spend(table.path, depth)
         version = table.get("version", int)
         if version > VERSION:
-            raise errors.error_data_too_new(version, VERSION)
+            raise own_entries.error_data_too_new(version, VERSION)
         if version < 1:
             _refuse(f"{table.path}.version", "a version from 1", str(version))
         record = Record(table.get("code", str), table.get("message", str))
@@ -139,9 +130,9 @@ class Reader:
         name = table.get("class", str)
         ancestry = list(dict.fromkeys([name, *table.strings("ancestry")]))
         cls = self.class_of(ancestry, table.data)
-        if qualified(cls) != name:
+        if classes.qualified(cls) != name:
             record.ancestry = ancestry
-        error = from_state(cls, record)
+        error = cls._from_state(record)
         if notes := table.strings("notes"):
             error.__notes__ = notes
         if (text := table.get("text", str, None)) is not None:

@@ -1,96 +1,85 @@
 """The built-in classes. One exists only where a caller would act differently.
 
+This is the one list of kinds: `make generate` writes C++'s `Kind` from it. Built extensions hold
+the numbers, so none ever changes.
+
 None derives from `TypeError`: PyTorch's operators swallow one, and `a == b` then answers silently.
 """
 
-from errbridge._error import Error
+from errbridge._bridge.classes import kind
+from errbridge._bridge.exceptions import Error
 
 
+@kind(2)
 class ValidationError(Error, ValueError):
     """A program or one of its inputs is not valid. Fix it."""
 
-    __module__ = "errbridge"
 
-
+@kind(3)
 class DTypeError(ValidationError):
     """A tensor has the wrong dtype. Convert it."""
 
-    __module__ = "errbridge"
 
-
+@kind(4)
 class ShapeError(ValidationError):
     """A tensor has the wrong rank or size. Reshape it."""
 
-    __module__ = "errbridge"
 
-
+@kind(5)
 class LayoutError(ValidationError):
     """A tensor's strides, alignment or access rights do not suit. Copy it."""
 
-    __module__ = "errbridge"
 
-
+@kind(6)
 class ShardingError(ValidationError):
     """A tensor is split over devices in a way that does not suit. Reshard it."""
 
-    __module__ = "errbridge"
 
-
+@kind(7)
 class DevicePlacementError(ValidationError):
     """A tensor is on the wrong device. Move it."""
 
-    __module__ = "errbridge"
 
-
+@kind(8)
 class DeviceCapabilityError(Error):
     """The device lacks something. Use another dtype, device, driver or toolkit."""
 
-    __module__ = "errbridge"
 
-
+@kind(9)
 class SchedulingError(Error):
     """A schedule or launch shape cannot be honoured. Try another."""
 
-    __module__ = "errbridge"
 
-
+@kind(10)
 class LoweringError(Error):
     """This back end lacks the operation or the kernel. Fall back to another."""
 
-    __module__ = "errbridge"
 
-
+@kind(11)
 class DispatchError(Error):
     """A kernel is registered or built wrongly. Fix the registration or the build."""
 
-    __module__ = "errbridge"
 
-
+@kind(12)
 class OutOfMemoryError(Error, MemoryError):
     """Memory could not be allocated. Retry smaller."""
 
-    __module__ = "errbridge"
 
-
+@kind(13)
 class ExecutionError(Error):
     """A valid program failed as it ran. Read the cause, and restart the process if `fatal`."""
 
-    __module__ = "errbridge"
 
-
+@kind(14)
 class NativeCrashError(ExecutionError):
     """A worker process died. This one can carry on."""
 
-    __module__ = "errbridge"
 
-
+@kind(15)
 class WorkerTimeoutError(ExecutionError):
     """A worker process did not answer in time, and was stopped. This one can carry on."""
 
-    __module__ = "errbridge"
 
-
+@kind(16)
 class InternalError(Error):
     """A library broke one of its own rules. Report it as a bug."""
-
-    __module__ = "errbridge"

@@ -1,19 +1,12 @@
 """An error as text for people. The result depends on nothing but the error and the folder."""
 
-from __future__ import annotations
-
 import os
 import sys
+from collections.abc import Iterator
+from typing import TextIO
 
-from errbridge._record import Label, as_text, class_name
-from errbridge._text import count, escape, one_line, width
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import TextIO
-
-    from errbridge._error import Error
+from errbridge._bridge.record import Carrier, Label, Record, as_text, given_args, trim
+from errbridge._bridge.text import class_name, count, escape, one_line, width
 
 # How many of each a report shows. It says how many it left out, and the error keeps them all.
 _SHOWN_ERRORS = 10
@@ -26,27 +19,28 @@ _SHOWN_COLUMNS = 240
 _STYLES = {"error": "1;31", "strong": "1", "margin": "1;34", "help": "1;32", "note": "1;36"}
 
 
-def report(error: Error, *, color: bool | None = False, stream: TextIO | None = None) -> str:
+def report(
+    error: BaseException, *, color: bool | None = False, stream: TextIO | None = None
+) -> str:
     """The error as a traceback ends: its class, its report and its notes.
 
     With `color=None` it is coloured if `stream`, by default standard error, is a terminal. A
     non-empty `NO_COLOR` in the environment turns colour off, whatever is asked.
     """
-    from errbridge._error import Error, given_args
-
-    if not isinstance(error, Error):
+    if not isinstance(error, Carrier):
         raise TypeError(f"expected an errbridge.Error, got {type(error).__name__}")
     if color is None:
         stream = stream or sys.stderr
         color = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
     writer = _Writer(color and not os.environ.get("NO_COLOR"))
-    body = escape(str(error)) if given_args(error) else "\n".join(writer.lines(error))
+    body = escape(str(error)) if given_args(error) else "\n".join(writer.lines(error._record))
     notes = [escape(str(note)) for note in getattr(error, "__notes__", ())]
     return "\n".join([f"{writer.title(error)} {body}", *notes])
 
 
-def render(error: Error) -> str:
-    return "\n".join(_Writer(color=False).lines(error))
+def render(record: Record) -> str:
+    """The report without its class, its notes or colour."""
+    return "\n".join(_Writer(color=False).lines(record))
 
 
 class _Writer:
@@ -60,50 +54,47 @@ class _Writer:
         indented = escape(text).replace("\n", "\n  ")
         return f"{self._paint('help' if tag == 'help' else 'note', tag + ':')} {indented}"
 
-    def title(self, error: Error) -> str:
+    def title(self, error: Carrier) -> str:
         return self._paint("error", one_line(class_name(type(error))) + ":")
 
-    def lines(self, error: Error) -> Iterator[str]:
-        yield self._paint("strong", error.message)
-        yield from self._details(error, 0)
-        yield from self._links(error)
-        for other in error.related[:_SHOWN_ERRORS]:
-            yield ""
-            yield f"{self.title(other)} {self._paint('strong', other.message)}"
-            yield from self._details(other, 0)
-            yield from self._links(other)
-        if (left := len(error.related) - _SHOWN_ERRORS) > 0:
+    def lines(self, record: Record) -> Iterator[str]:
+        yield from self._story(record)
+        for other in record.related[:_SHOWN_ERRORS]:
+            headline, *rest = self._story(other._record)
+            yield from ("", f"{self.title(other)} {headline}", *rest)
+        if (left := len(record.related) - _SHOWN_ERRORS) > 0:
             yield ""
             yield f"... and {count(left, 'more error')}; `related` holds them all"
 
-    def _links(self, error: Error) -> Iterator[str]:
-        yield self._tagged("more", f"python -m errbridge explain {one_line(error.code)}")
-        if error.docs_url:
-            yield self._tagged("docs", one_line(error.docs_url))
+    def _story(self, record: Record) -> Iterator[str]:
+        yield self._paint("strong", escape(record.message))
+        yield from self._labels(record.labels)
+        yield from self._details(record, 0)
+        yield self._tagged("more", f"python -m errbridge explain {one_line(record.code)}")
+        if record.docs_url:
+            yield self._tagged("docs", one_line(record.docs_url))
 
-    def _details(self, error: Error, depth: int) -> Iterator[str]:
-        yield from self._labels(error.labels)
-        yield from self._context(error.context)
-        yield from self._causes(error)
-        shown = error.reasons[: _SHOWN_ERRORS if depth < _SHOWN_NESTING else 0]
+    def _details(self, record: Record, depth: int) -> Iterator[str]:
+        yield from self._context(record.context)
+        yield from self._causes(record)
+        shown = record.reasons[: _SHOWN_ERRORS if depth < _SHOWN_NESTING else 0]
         for reason in shown:
-            yield self._tagged("reason", reason.message)
-            for line in self._details_of_reason(reason, error, depth + 1):
-                yield "  " + line
-        if left := len(error.reasons) - len(shown):
+            yield from self._reason(reason._record, record, depth + 1)
+        if left := len(record.reasons) - len(shown):
             yield self._tagged("reason", f"... {count(left, 'more reason')} left out")
-        if omitted := error._record.omitted:
-            yield self._tagged("note", f"{count(omitted, 'attached error')} left out")
-        if error.fatal and not depth:
+        if record.omitted:
+            yield self._tagged("note", f"{count(record.omitted, 'attached error')} left out")
+        if record.fatal and not depth:
             yield self._tagged("note", "this process cannot recover, and has to be restarted")
-        if error.help:
-            yield self._tagged("help", error.help)
+        if record.help:
+            yield self._tagged("help", record.help)
 
-    def _details_of_reason(self, reason: Error, of: Error, depth: int) -> Iterator[str]:
-        lines = list(self._details(reason, depth))
+    def _reason(self, reason: Record, of: Record, depth: int) -> Iterator[str]:
+        yield self._tagged("reason", reason.message)
         # A reason is often about the very line that its error has just quoted.
-        repeated = reason.labels and all(map(of.labels.__contains__, reason.labels))
-        yield from lines[len(list(self._labels(reason.labels))) if repeated else 0 :]
+        labels = [] if all(label in of.labels for label in reason.labels) else reason.labels
+        for line in (*self._labels(labels), *self._details(reason, depth)):
+            yield "  " + line
 
     def _context(self, lines: list[str]) -> Iterator[str]:
         if (left := len(lines) - _SHOWN_CONTEXT) > 0:
@@ -112,29 +103,27 @@ class _Writer:
         for line in lines:
             yield self._tagged("note", line)
 
-    def _causes(self, error: Error) -> Iterator[str]:
-        from errbridge._error import Error
-
-        chain: list[BaseException] = []
-        seen = {id(error)}
+    def _causes(self, record: Record) -> Iterator[str]:
+        chain: list[str] = []
+        seen = {id(record)}
         left = 0
-        link = error._record.cause
-        while link is not None and id(link) not in seen:
-            seen.add(id(link))
-            chain.append(link)
-            left += link._record.omitted if isinstance(link, Error) else 0
-            link = link._record.cause if isinstance(link, Error) else None
-        shown = chain if len(chain) <= _SHOWN_CAUSES else [*chain[: _SHOWN_CAUSES - 1], chain[-1]]
-        left += len(chain) - len(shown)
-        for link in shown:
-            if left and link is shown[-1]:
-                yield self._tagged("caused by", f"... {count(left, 'cause')} left out")
-            text = link.message if isinstance(link, Error) else str(as_text(link))
+        link = record.cause
+        while isinstance(link, Carrier) and id(link._record) not in seen:
+            seen.add(id(link._record))
+            chain.append(link._record.message)
+            left += link._record.omitted
+            link = link._record.cause
+        if link is not None and not isinstance(link, Carrier):
+            chain.append(str(as_text(link)))
+        shown = trim(chain, _SHOWN_CAUSES)
+        if shown and (left := left + len(chain) - len(shown)):
+            shown.insert(-1, f"... {count(left, 'cause')} left out")
+        for text in shown:
             yield self._tagged("caused by", text)
 
     def _labels(self, labels: list[Label]) -> Iterator[str]:
         shown = labels[:_SHOWN_LABELS]
-        margin = max([len(str(label.line)) for label in shown], default=0)
+        margin = max((len(str(label.line)) for label in shown), default=0)
         for label in shown:
             yield from self._label(label, margin)
         if left := len(labels) - len(shown):

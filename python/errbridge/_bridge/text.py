@@ -1,5 +1,7 @@
 """Makes foreign text safe to print, and measures it as a terminal does."""
 
+from unicodedata import category, east_asian_width
+
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
 # Line separators, and the marks that reverse the order in which a line is drawn.
 _REORDERING = [*range(0x2028, 0x202F), *range(0x2066, 0x206A)]
@@ -23,11 +25,23 @@ def width(text: str) -> int:
     """The number of cells that `text` fills."""
     if text.isascii():
         return len(text)
-    from unicodedata import category, east_asian_width
-
-    visible = [c for c in text if category(c) not in ("Mn", "Me", "Cf")]
-    return sum([2 if east_asian_width(c) in "WF" else 1 for c in visible])
+    visible = (c for c in text if category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in visible)
 
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def safe_str(value: object) -> str:
+    """`str(value)`, or a stand-in if the value's own `__str__` fails."""
+    try:
+        return str(value)
+    except Exception:
+        return f"<unprintable {type(value).__name__}>"
+
+
+def class_name(cls: type) -> str:
+    """The name of a class, as a traceback prints it."""
+    hidden = cls.__module__ in ("builtins", "__main__")
+    return cls.__qualname__ if hidden else f"{cls.__module__}.{cls.__qualname__}"

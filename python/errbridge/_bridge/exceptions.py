@@ -1,32 +1,19 @@
 """The base class of every error."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, cast
 
-from errbridge._kinds import KINDS
-from errbridge._record import Label, NativeFrame, Record, safe_str
-from errbridge._text import escape
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import Any, Self
-
-    from errbridge._native import NativeState
-
-_ARGS: Any = vars(BaseException)["args"]
+from errbridge._bridge import classes, decode, encode, native, pickling, report
+from errbridge._bridge.record import ARGS, Carrier, Label, NativeFrame, Record
+from errbridge._bridge.text import escape, safe_str
 
 
-class Error(RuntimeError):
+@classes.kind(1)
+class Error(Carrier, RuntimeError):
     """The base of every errbridge error. `str(e)` is the whole report.
 
     Like any exception it can be built from one string, which is then all that it prints.
     """
-
-    __module__ = "errbridge"
-
-    # A C++ status until something reads more than its message. It is the only state, and has no
-    # class default: Ray's wrapper class skips `__init__`, and forwards only what is missing.
-    _state: Record | NativeState
 
     def __init__(self, *args: object, message: object = None) -> None:
         # PyTorch's DataLoader passes the text by keyword to a class that has a `message`.
@@ -34,9 +21,9 @@ class Error(RuntimeError):
         self._state = self._from_args()
 
     def _from_args(self) -> Record:
-        args = _ARGS.__get__(self)
+        args = ARGS.__get__(self)
         text = safe_str(args[0] if len(args) == 1 else args) if args else ""
-        return Record(KINDS[built_in_class(self)][1], text)
+        return Record(classes.kind_of(type(self)).code, text)
 
     @property
     def _record(self) -> Record:
@@ -45,9 +32,7 @@ class Error(RuntimeError):
         except AttributeError:  # A subclass did not call `__init__`.
             state = self._state = self._from_args()
         if not isinstance(state, Record):
-            from errbridge._native import read
-
-            state = self._state = read(state)
+            state = self._state = native.read(state)
         return state
 
     @property
@@ -95,14 +80,14 @@ class Error(RuntimeError):
         return self._record.native_frames
 
     @property
-    def related(self) -> list[Error]:
+    def related(self) -> list["Error"]:
         """The other independent errors that the same pass found."""
-        return self._record.related
+        return cast("list[Error]", self._record.related)
 
     @property
-    def reasons(self) -> list[Error]:
+    def reasons(self) -> list["Error"]:
         """Why each alternative was rejected."""
-        return self._record.reasons
+        return cast("list[Error]", self._record.reasons)
 
     @property
     def fatal(self) -> bool:
@@ -116,7 +101,7 @@ class Error(RuntimeError):
 
     def _editable(self) -> Record:
         record = self._record
-        _ARGS.__set__(self, ())  # The string that it was built from is no longer all of it.
+        ARGS.__set__(self, ())  # The string that it was built from is no longer all of it.
         return record
 
     def with_context(self, text: str) -> Self:
@@ -137,7 +122,7 @@ class Error(RuntimeError):
         self._editable().labels.append(label)
         return self
 
-    def with_reason(self, reason: Error) -> Self:
+    def with_reason(self, reason: "Error") -> Self:
         """Adds why one alternative was rejected."""
         _expect(reason, Error)
         record = self._editable()
@@ -145,7 +130,7 @@ class Error(RuntimeError):
         record.fatal |= reason.fatal
         return self
 
-    def with_related(self, other: Error) -> Self:
+    def with_related(self, other: "Error") -> Self:
         """Adds an independent error, and moves that error's related ones into the same list."""
         _expect(other, Error)
         if other is not self:
@@ -155,73 +140,42 @@ class Error(RuntimeError):
             other.related.clear()
         return self
 
-    def group(self) -> ExceptionGroup[Error]:
+    def group(self) -> ExceptionGroup["Error"]:
         """This error and its related ones, for `except*`."""
         errors = [self, *self.related]
         return ExceptionGroup(f"{len(errors)} error{'s' * (len(errors) > 1)}", errors)
 
     def to_dict(self) -> dict[str, Any]:
         """The whole error as JSON values. `errbridge.json_schema()` describes them."""
-        from errbridge._to_dict import Writer
-
-        return Writer().write(self)
+        return encode.Writer().write(self)
 
     @staticmethod
-    def from_dict(data: Mapping[str, Any]) -> Error:
+    def from_dict(data: Mapping[str, Any]) -> "Error":
         """Rebuilds an error as the nearest class that this process has. It imports nothing."""
-        from errbridge._from_dict import Reader
-
-        return Reader().read(data)
+        return cast("Error", decode.Reader().read(data))
 
     @property
     def args(self) -> tuple[Any, ...]:
         """The report, or whatever was assigned in its place."""
-        return _ARGS.__get__(self) or ((text,) if (text := self._report()) else ())
+        return ARGS.__get__(self) or ((text,) if (text := self._report()) else ())
 
     @args.setter
     def args(self, values: Iterable[object]) -> None:
-        _ARGS.__set__(self, values)
+        ARGS.__set__(self, values)
 
     def _report(self) -> str:
-        return _report.render(self) if self._record.message or self._record.help else ""
+        return report.render(self._record) if self._record.message or self._record.help else ""
 
     def __str__(self) -> str:
-        return BaseException.__str__(self) if _ARGS.__get__(self) else self._report()
+        return BaseException.__str__(self) if ARGS.__get__(self) else self._report()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.message!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from errbridge import _pickle, _v1
-
-        return _v1.unpickle, (_pickle.Writer().write(self),)
-
-
-def built_in_class(error: Error) -> str:
-    """The name of the nearest one that the error is an instance of."""
-    for cls in type(error).__mro__:
-        if cls.__module__ == "errbridge" and cls.__name__ in KINDS:
-            return cls.__name__
-    return "Error"
-
-
-def given_args(error: Error) -> tuple[object, ...]:
-    """The arguments that stand in place of the error's report, if any."""
-    args: tuple[object, ...] = _ARGS.__get__(error)
-    return args
-
-
-def from_state(cls: type[Error], state: Record | NativeState) -> Error:
-    """Builds an error without calling `__init__`, whose signature a subclass may have changed."""
-    error = RuntimeError.__new__(cls)
-    error._state = state
-    return error
+        return pickling.unpickle, (pickling.Writer().write(self),)
 
 
 def _expect(value: object, expected: type) -> None:
     if not isinstance(value, expected):
         raise TypeError(f"expected {expected.__name__}, got {type(value).__name__}")
-
-
-# Imported now, since an error may be printed when imports no longer work, as at shutdown.
-from errbridge import _report  # noqa: E402

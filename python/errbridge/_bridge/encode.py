@@ -1,26 +1,37 @@
 """An error as JSON values."""
 
 import itertools
+import json
 import math
+import os
+from dataclasses import asdict
 from typing import Any
 
-from errbridge._error import Error, given_args
-from errbridge._record import MAX_DEPTH, CauseText, as_text, safe_str
+from errbridge._bridge.classes import error_classes, qualified
+from errbridge._bridge.record import (
+    MAX_ATTACHED,
+    MAX_DEPTH,
+    Carrier,
+    as_text,
+    given_args,
+    trim,
+)
+from errbridge._bridge.text import escape, safe_str
 
 VERSION = 1
 
-# One error may be attached many times over, which would otherwise take exponential time.
-_MAX_WRITTEN = 200_000
 
-
-def qualified(cls: type) -> str:
-    # multiprocessing runs the main script again, under another name.
-    module = "__main__" if cls.__module__ == "__mp_main__" else cls.__module__
-    return f"{module}.{cls.__qualname__}"
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema, in draft 2020-12, of what `Error.to_dict()` returns."""
+    with open(
+        os.path.join(os.path.dirname(__file__), os.pardir, "error.schema.json"), "rb"
+    ) as file:
+        schema: dict[str, Any] = json.load(file)
+    return schema
 
 
 def _cause_of(exception: BaseException) -> BaseException | None:
-    reported = exception._record.cause if isinstance(exception, Error) else None
+    reported = exception._record.cause if isinstance(exception, Carrier) else None
     return exception.__cause__ if reported is None else reported
 
 
@@ -38,11 +49,13 @@ def _json(value: object, depth: int = 0) -> Any:
 
 
 class Writer:
+    """Writes one error, with all that is attached to it."""
+
     def __init__(self) -> None:
-        self._room = _MAX_WRITTEN
+        self._room = MAX_ATTACHED
         self._open: set[int] = set()  # The exceptions around the one being written.
 
-    def write(self, error: Error) -> dict[str, Any]:
+    def write(self, error: Carrier) -> dict[str, Any]:
         return self._exception(error, 0)
 
     def _exception(self, exception: BaseException, depth: int) -> dict[str, Any]:
@@ -53,8 +66,7 @@ class Writer:
             chain[id(link)] = link
             link = _cause_of(link)
         links = list(chain.values())
-        room = max(MAX_DEPTH + 1 - depth, 2) if self._room > 0 else 2
-        kept = links if len(links) <= room else [*links[: room - 1], links[-1]]
+        kept = [exception, *trim(links[1:], MAX_DEPTH - depth if self._room > 0 else 0)]
         self._open |= chain.keys()
         written = [self._link(link, depth + index) for index, link in enumerate(kept)]
         self._open -= chain.keys()
@@ -67,21 +79,19 @@ class Writer:
 
     def _link(self, exception: BaseException, depth: int) -> dict[str, Any]:
         self._room -= 1
-        if isinstance(exception, Error):
+        if isinstance(exception, Carrier):
             return self.error(exception, depth)
         return self.foreign(exception)
 
     def foreign(self, exception: BaseException) -> dict[str, Any]:
-        text: CauseText = as_text(exception)
+        text = as_text(exception)
         return {"class": text.class_name, "message": text.message, "cause": None}
 
-    def error(self, error: Error, depth: int) -> dict[str, Any]:
+    def error(self, error: Carrier, depth: int) -> dict[str, Any]:
         record = error._record
         # A class that forwards its attributes, as Ray's does, is nothing without what it wraps.
         classes = [
-            qualified(cls)
-            for cls in type(error).__mro__
-            if issubclass(cls, Error) and not hasattr(cls, "__getattr__")
+            qualified(c) for c in error_classes(type(error)) if not hasattr(c, "__getattr__")
         ]
         ancestry = list(record.ancestry or classes)
         notes = getattr(error, "__notes__", [])
@@ -90,13 +100,13 @@ class Writer:
             "class": ancestry[0],
             "ancestry": ancestry,
             "code": record.code,
-            "message": error.message,
-            "help": error.help,
+            "message": escape(record.message),
+            "help": escape(record.help),
             "fields": _json(record.fields),
             "tensors": [safe_str(name) for name in record.tensors],
-            "labels": [dict(vars(label)) for label in record.labels],
+            "labels": [asdict(label) for label in record.labels],
             "context": [safe_str(line) for line in record.context],
-            "native_frames": [dict(vars(frame)) for frame in record.native_frames],
+            "native_frames": [asdict(frame) for frame in record.native_frames],
             "related": [],
             "reasons": [],
             "fatal": record.fatal,

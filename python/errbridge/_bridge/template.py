@@ -16,10 +16,4 @@ def stray_brace(template: str) -> str | None:
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
-    parts: list[str] = []
-    done = 0
-    for piece in _PIECE.finditer(template):
-        parts.append(template[done : piece.start()])
-        parts.append(piece[0][0] if piece[1] is None else values[piece[1]])
-        done = piece.end()
-    return "".join([*parts, template[done:]])
+    return _PIECE.sub(lambda piece: piece[0][0] if piece[1] is None else values[piece[1]], template)

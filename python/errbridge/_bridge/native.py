@@ -1,70 +1,37 @@
 """Turns the statuses that extensions hand over into records and exception chains."""
 
-from __future__ import annotations
+import ast
+from collections.abc import Iterable, Iterator
+from types import CodeType, FunctionType, TracebackType
 
-import sys
-
-import errbridge
-from errbridge._error import Error, from_state
-from errbridge._record import MAX_DEPTH, Label, NativeFrame, Record
-from errbridge._text import escape
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any, Protocol
-
-    class NativeState(Protocol):
-        """One failed status. errbridge/python/state.h defines it, once in each extension."""
-
-        code: str
-        message: str
-
-        def identity(self) -> tuple[str, str, str]:
-            """The catalog's module, the class in it, and the built-in class of the kind."""
-
-        def foreign(self) -> BaseException | None:
-            """The Python exception that the status carries, if it does."""
-
-        def cause(self) -> NativeState | None: ...
-
-        def details(self) -> dict[str, Any]:
-            """The members of a record, with further states for its attached errors."""
-
-
-# The attached errors that one raise builds at once. A status can share one error many times over.
-_MAX_BUILT = 200_000
-
-
-def class_for(module: str, name: str, kind: str) -> type[Error]:
-    """The catalog's class, or that of the kind if its module is missing or does not match."""
-    base: type[Error] = getattr(errbridge, kind, Error)
-    try:
-        __import__(module)
-        found = getattr(sys.modules[module], name)
-    except (MemoryError, RecursionError):
-        raise
-    except Exception as failure:
-        if isinstance(failure, Error) and failure.code == "errbridge.namespace_conflict":
-            raise
-        return base
-    return found if isinstance(found, type) and issubclass(found, base) else base
+from errbridge._bridge.classes import class_for
+from errbridge._bridge.record import (
+    MAX_ATTACHED,
+    MAX_DEPTH,
+    Carrier,
+    Label,
+    NativeFrame,
+    NativeState,
+    Record,
+    trim,
+)
+from errbridge._bridge.text import escape
 
 
 def read(state: NativeState) -> Record:
-    """The whole story. Nothing native is left in it, so the collector can see every reference."""
+    """The whole record of a status. It holds nothing native, so the collector sees all of it."""
     return _Builder().record(state, 0)
 
 
 def exception_for(state: NativeState) -> BaseException:
-    """What to raise, where more is needed than to hand the state to a new exception."""
+    """The exception of a status that needs more than a new exception to hold it."""
     return _Builder().exception(state, 0)
 
 
 class _Builder:
     def __init__(self) -> None:
-        self._room = _MAX_BUILT
-        self._classes: dict[tuple[str, str, str], type[Error]] = {}
+        self._room = MAX_ATTACHED
+        self._classes: dict[tuple[str, str, str], type[Carrier]] = {}
 
     def exception(self, state: NativeState, depth: int, *, chain: bool = True) -> BaseException:
         foreign = state.foreign()
@@ -73,10 +40,10 @@ class _Builder:
         _add_notes(foreign, self.record(state, depth, chain=chain))
         return foreign
 
-    def _attached(self, state: NativeState, depth: int) -> Error:
+    def _attached(self, state: NativeState, depth: int) -> Carrier:
         """`related` and `reasons` hold errors only, so another exception is its error's cause."""
         foreign = state.foreign()
-        if isinstance(foreign, Error):
+        if isinstance(foreign, Carrier):
             _add_notes(foreign, self.record(state, depth))
             return foreign
         error = self._error(state, depth)
@@ -84,12 +51,12 @@ class _Builder:
             error.__cause__ = foreign
         return error
 
-    def _error(self, state: NativeState, depth: int, *, chain: bool = True) -> Error:
+    def _error(self, state: NativeState, depth: int, *, chain: bool = True) -> Carrier:
         identity = state.identity()
         if identity not in self._classes:
             self._classes[identity] = class_for(*identity)
         record = self.record(state, depth, chain=chain)
-        error = from_state(self._classes[identity], record)
+        error = self._classes[identity]._from_state(record)
         if record.cause is not None:
             error.__cause__ = record.cause
         return error
@@ -101,7 +68,7 @@ class _Builder:
         record.help = details["help"]
         record.fields = details["fields"]
         record.tensors = details["tensors"]
-        record.labels = _distinct([Label(*label) for label in details["labels"]])
+        record.labels = _distinct(Label(*label) for label in details["labels"])
         record.context = [escape(line) for line in details["context"]]
         record.native_frames = [NativeFrame(*frame) for frame in details["native_frames"]]
         record.fatal = details["fatal"]
@@ -118,16 +85,15 @@ class _Builder:
 
     def _chain(self, record: Record, state: NativeState, depth: int) -> None:
         links = list(_causes(state))
-        room = max(MAX_DEPTH - depth, 1) if self._room > 0 else 1
-        kept = links if len(links) <= room else [*links[: room - 1], links[-1]]
+        kept = trim(links, MAX_DEPTH - depth if self._room > 0 else 0)
         chain = [self.exception(link, depth + 1, chain=False) for link in kept]
         holder = record
         for outer, inner in zip([None, *chain], chain, strict=False):
             if outer is not None and outer is not inner and outer.__cause__ is None:
                 outer.__cause__ = inner
-            if isinstance(outer, Error) and outer.__cause__ is inner:
+            if isinstance(outer, Carrier) and outer.__cause__ is inner:
                 holder = outer._record
-            if outer is None or isinstance(outer, Error):
+            if outer is None or isinstance(outer, Carrier):
                 holder.cause = holder.cause or inner
         holder.omitted += len(links) - len(kept)
 
@@ -155,9 +121,9 @@ def _add_notes(exception: BaseException, record: Record) -> None:
     """Tells a callback's exception what C++ had added to it."""
     notes = [
         *record.context,
-        *[f"reason: {error.message}" for error in record.reasons],
+        *(f"reason: {escape(error._record.message)}" for error in record.reasons),
         *([f"help: {escape(record.help)}"] if record.help else []),
-        *[f"also: {error.message}" for error in record.related],
+        *(f"also: {escape(error._record.message)}" for error in record.related),
     ]
     known = getattr(exception, "__notes__", [])
     # A status that is kept and raised again must not repeat itself.
@@ -168,22 +134,31 @@ def _add_notes(exception: BaseException, record: Record) -> None:
         exception.__cause__ = record.cause
 
 
-def _unstarted() -> Iterator[None]:
-    yield
+def _generator_code() -> CodeType:
+    """The code of a generator with one line and no columns, so that nothing is underlined."""
+    tree = ast.parse("lambda: (yield)", mode="eval")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.expr):
+            node.col_offset = node.end_col_offset = -1
+    code: CodeType = eval(compile(tree, "", "eval"), {}).__code__
+    return code
 
 
-def add_traceback(error: Error) -> None:
-    """Makes each C++ frame a traceback entry. An unstarted generator supplies a frame object."""
-    from types import FunctionType, TracebackType
+_GENERATOR = _generator_code()
 
-    for frame in error.native_frames:
-        code = _unstarted.__code__.replace(
+
+def add_traceback(error: Carrier) -> None:
+    """Makes each C++ frame a traceback entry.
+
+    An unstarted generator supplies the frame object. Unlike a running frame, it has no caller whose
+    variables it would keep alive.
+    """
+    for frame in error._record.native_frames:
+        code = _GENERATOR.replace(
             co_filename=frame.file,
             co_name=frame.function,
             co_qualname=frame.function,
             co_firstlineno=max(frame.line, 1),
-            # One entry for each instruction, on that line and with no columns.
-            co_linetable=b"\xe8\x00" * (len(_unstarted.__code__.co_code) // 2),
         )
         generator = FunctionType(code, {})()
         error.__traceback__ = TracebackType(error.__traceback__, generator.gi_frame, 0, frame.line)

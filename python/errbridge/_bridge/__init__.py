@@ -1,0 +1,19 @@
+"""The Python half of the bridge. Each module imports only those before it in this list.
+
+    text         makes foreign text safe to print
+    record       what an error says, as plain data
+    template     text with `{field}` placeholders
+    fields       field values, and records built from a catalog's entry
+    report       records as text
+    classes      finds the class of an error
+    own_entries  the errors that the bridge itself raises, generated from its catalog
+    native       statuses as records and exceptions
+    encode       `to_dict` and its schema
+    decode       `from_dict`
+    pickling     pickles
+    exceptions   the base class
+    kinds        the built-in classes
+
+All of them load with `errbridge`, and none imports anything later: an error may be raised, printed
+or pickled at shutdown, when imports no longer work.
+"""

@@ -1,0 +1,156 @@
+"""The plain data behind an error."""
+
+from dataclasses import astuple, dataclass, field
+from typing import Any, Protocol, Self, TypeVar
+
+from errbridge._bridge.text import class_name, safe_str
+
+#: Causes and reasons that nest deeper than this are left out, except for the root cause.
+MAX_DEPTH = 64
+#: How many errors may hang from one. A single error can be attached many times over, at every
+#: level, so that following them all would take exponential time.
+MAX_ATTACHED = 200_000
+
+#: An exception's `args` as CPython stores them. Errors put a property in front.
+ARGS: Any = vars(BaseException)["args"]
+
+T = TypeVar("T")
+
+
+@dataclass(unsafe_hash=True)
+class Label:
+    """A place in the user's source.
+
+    Lines and columns count from 1, columns in characters, and `end_column` is one past the last.
+    0 means unknown. `text` is the whole line, or empty if it could not be read. `note` stands under
+    the line in a report, and `tensor` is the name of the tensor meant, if it has one.
+    """
+
+    file: str
+    line: int
+    column: int = 0
+    end_column: int = 0
+    text: str = ""
+    note: str = ""
+    tensor: str | None = None
+
+    def __post_init__(self) -> None:
+        for string in (self.file, self.text, self.note, self.tensor or ""):
+            if not isinstance(string, str):
+                raise TypeError("a label's file, text, note and tensor are strings")
+        for number in (self.line, self.column, self.end_column):
+            if not isinstance(number, int):
+                raise TypeError("a label's line and columns are integers")
+        self.tensor = self.tensor or None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), astuple(self)
+
+
+@dataclass(unsafe_hash=True)
+class NativeFrame:
+    """A place in C++ where an error began, or through which it passed."""
+
+    file: str
+    line: int
+    function: str
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), astuple(self)
+
+
+Label.__module__ = NativeFrame.__module__ = "errbridge"
+
+
+@dataclass(eq=False, slots=True)
+class Record:
+    """Everything that an error says."""
+
+    code: str
+    message: str
+    help: str = ""
+    docs_url: str = ""
+    fatal: bool = False
+    context: list[str] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+    tensors: list[str] = field(default_factory=list)
+    native_frames: list[NativeFrame] = field(default_factory=list)
+    related: list["Carrier"] = field(default_factory=list)
+    reasons: list["Carrier"] = field(default_factory=list)
+    #: The cause that the report mentions. Process pools overwrite `__cause__`.
+    cause: BaseException | None = None
+    #: How many attached errors were cut off by a limit.
+    omitted: int = 0
+    #: The classes that the sender knew, where this process has only one of their bases.
+    ancestry: list[str] = field(default_factory=list)
+
+
+class NativeState(Protocol):
+    """One failed status. errbridge/python/state.h defines it, once in each extension."""
+
+    code: str
+    message: str
+
+    def identity(self) -> tuple[str, str, str]:
+        """The catalog's module, the class in it, and the built-in class of the kind."""
+
+    def foreign(self) -> BaseException | None:
+        """The Python exception that the status carries, if it does."""
+
+    def cause(self) -> "NativeState | None":
+        """The status that led to this one."""
+
+    def details(self) -> dict[str, Any]:
+        """The members of a record, with further states for its attached errors."""
+
+
+class Carrier(Exception):
+    """An exception that holds a record: an error, as the modules below `exceptions` know it."""
+
+    # A C++ status until something reads more than its text. It is the only state, and has no class
+    # default: Ray's wrapper class skips `__init__`, and forwards only what is missing.
+    _state: Record | NativeState
+
+    @classmethod
+    def _from_state(cls, state: Record | NativeState) -> Self:
+        """Builds an error without calling `__init__`, whose signature a subclass may change."""
+        error = RuntimeError.__new__(cls)
+        error._state = state
+        return error
+
+    @property
+    def _record(self) -> Record:
+        raise NotImplementedError
+
+
+def given_args(error: Carrier) -> tuple[object, ...]:
+    """The arguments that stand in place of the error's report, if any."""
+    args: tuple[object, ...] = ARGS.__get__(error)
+    return args
+
+
+class CauseText(Exception):
+    """Stands in for an exception that could only be carried as text."""
+
+    __module__ = "errbridge._record"  # Where stored pickles look for it.
+
+    def __init__(self, class_name: str, message: str) -> None:
+        super().__init__(class_name, message)
+        self.class_name = class_name
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.class_name}: {self.message}" if self.message else self.class_name
+
+
+def as_text(exception: BaseException) -> CauseText:
+    """The class and the text of any exception."""
+    if isinstance(exception, CauseText):
+        return exception
+    return CauseText(class_name(type(exception)), safe_str(exception))
+
+
+def trim(causes: list[T], room: int) -> list[T]:
+    """The outermost causes that fit in `room`, and the root cause however little there is."""
+    return causes[:-1][: max(room - 1, 0)] + causes[-1:]

@@ -1,0 +1,83 @@
+"""Writes the two files that only errbridge's own catalog has."""
+
+import inspect
+
+from errbridge._bridge.classes import KINDS, Kind
+from errbridge.catalog._model import FIELD_TYPES, Catalog, Entry
+from errbridge.catalog._output import BANNER
+
+KINDS_HEADER = "core/kinds.h"
+OWN_ENTRIES = "_bridge/own_entries.py"
+
+# The component whose errors `errbridge._bridge` raises itself.
+_OWN_COMPONENT = "bridge"
+
+
+def _enumerator(kind: Kind) -> str:
+    guidance = (
+        "Anything that fits no other kind." if kind.base is None else inspect.getdoc(kind.cls)
+    )
+    return f"  // {guidance}\n  {kind.enumerator} = {kind.number},\n"
+
+
+def _case(name: str, kind: Kind) -> str:
+    return f'  X({kind.enumerator}, "{kind.code}", "{name}")'
+
+
+def kinds_header() -> str:
+    """`errbridge::Kind`, from the built-in classes."""
+    cases = " \\\n".join(_case(name, kind) for name, kind in KINDS.items())
+    return f"""\
+// {BANNER}
+// The kinds are listed in errbridge/_bridge/kinds.py.
+// clang-format off
+#pragma once
+
+#include <errbridge/core/config.h>
+
+#include <cstdint>
+
+EB_NAMESPACE_BEGIN
+
+// `Kind::X` selects the Python class `XError`, and `Kind::Generic` their base, `Error`. Choose by
+// what the caller should do next. The numbers never change, and their order means nothing.
+enum class Kind : std::uint8_t {{
+  Ok = 0,
+{"".join(map(_enumerator, KINDS.values()))}}};
+
+EB_NAMESPACE_END
+
+// Expands `X(enumerator, code of a free-text error, Python class)` for each kind of error.
+#define EB_DETAIL_EACH_KIND(X) \\
+{cases}
+"""
+
+
+def _own_constructor(catalog: Catalog, entry: Entry) -> str:
+    parameters = ", ".join(f"{f.name}: {FIELD_TYPES[f.element].python}" for f in entry.fields)
+    values = "".join(f"({f.name!a}, {f.type!a}, {f.name}), " for f in entry.fields).rstrip()
+    return f"""\
+def {entry.name}({parameters}) -> Carrier:
+    return KINDS[{entry.class_name!a}].cls._from_state(build(
+        {catalog.code(entry)!a},
+        {entry.message!a},
+        {entry.help!a},
+        ({values}),
+    ))
+"""
+
+
+def own_entries(catalog: Catalog) -> str:
+    """Constructors for the bridge's own errors. It cannot import `errbridge.errors`, its client."""
+    head = f'''\
+# {BANNER}
+# ruff: noqa
+# fmt: off
+"""The errors that the bridge itself raises."""
+
+from errbridge._bridge.classes import KINDS
+from errbridge._bridge.fields import build
+from errbridge._bridge.record import Carrier
+'''
+    entries = (entry for entry in catalog.entries.values() if entry.component == _OWN_COMPONENT)
+    return "\n\n".join([head, *(_own_constructor(catalog, entry) for entry in entries)])
