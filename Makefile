@@ -73,7 +73,7 @@ bench: build $(call needs,test bench)
 lint: build $(call needs,test lint)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/mypy
 
 # clang-tidy reads each source apart, and so needs the commands of a build that does not join them.
@@ -86,7 +86,7 @@ format: $(call needs,lint)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
-	$(BIN)/clang-format -i $(CPP_FILES)
+	@$(BIN)/clang-format -i $(CPP_FILES)
 
 # After a change to errors/: its C++ and Python, and then its pages.
 generate:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from errbridge import _record, _v1  # noqa: F401  They have to be there at shutdown.
 from errbridge._bridge.encode import json_schema
-from errbridge._bridge.exceptions import Error
+from errbridge._bridge.exceptions import BaseError
 from errbridge._bridge.kinds import (
     DeviceCapabilityError,
     DevicePlacementError,
     DispatchError,
     DTypeError,
+    Error,
     ExecutionError,
     InternalError,
     LayoutError,
@@ -33,6 +34,7 @@ from errbridge._bridge.report import report
 __version__ = "0.1.0"
 
 __all__ = [
+    "BaseError",
     "DTypeError",
     "DeviceCapabilityError",
     "DevicePlacementError",

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from errbridge._bridge import classes, native, own_entries
 from errbridge._bridge.classes import class_for
-from errbridge._bridge.exceptions import Error
+from errbridge._bridge.exceptions import BaseError
 from errbridge._bridge.fields import build
 from errbridge._bridge.kinds import InternalError
 from errbridge._bridge.pickling import unpickle
@@ -16,7 +16,7 @@ from errbridge._bridge.record import NativeState, as_text
 
 __all__ = ["claim_namespace", "class_for", "exception_for", "kind_of", "make_error", "unpickle"]
 
-E = TypeVar("E", bound=Error)
+E = TypeVar("E", bound=BaseError)
 
 _namespaces: dict[str, str] = {}
 
@@ -25,14 +25,14 @@ def exception_for(state: NativeState, native_traceback: bool) -> BaseException:
     """The exception for a status with a cause, a Python exception or C++ frames to show."""
     exception = native.exception_for(state)
     is_ours = state.foreign() is None
-    if is_ours and isinstance(exception, InternalError if not native_traceback else Error):
+    if is_ours and isinstance(exception, InternalError if not native_traceback else BaseError):
         native.add_traceback(exception)
     return exception
 
 
 def kind_of(exception: BaseException) -> tuple[str, str, bool]:
     """For a callback's exception: its built-in class, its headline and whether it is fatal."""
-    if isinstance(exception, Error):
+    if isinstance(exception, BaseError):
         return classes.kind_of(type(exception)).cls.__name__, exception.message, exception.fatal
     name = "OutOfMemoryError" if isinstance(exception, MemoryError) else "ExecutionError"
     return name, str(as_text(exception)), False

@@ -14,7 +14,7 @@ from support import native
 
 # Written out, since built extensions hold these numbers.
 RELEASED_KINDS = {
-    1: ("Error", "errbridge.error", ("Carrier", "RuntimeError")),
+    1: ("Error", "errbridge.error", ("BaseError", "RuntimeError")),
     2: ("ValidationError", "errbridge.validation", ("Error", "ValueError")),
     3: ("DTypeError", "errbridge.dtype", ("ValidationError",)),
     4: ("ShapeError", "errbridge.shape", ("ValidationError",)),

@@ -35,7 +35,7 @@ def test_our_own_generated_files_are_current(cli, tmp_path):
     )
     generated = files(tmp_path)
     assert {name: (native.ROOT / name).read_bytes() for name in generated} == generated
-    assert len(generated) == 2 + len(list((native.INCLUDE / "errbridge/errors").iterdir()))
+    assert len(generated) == 4 + len(list((native.INCLUDE / "errbridge/errors").iterdir()))
 
 
 def test_every_fault_at_once_and_earlier_output_untouched(generate, edit, catalog, tmp_path):

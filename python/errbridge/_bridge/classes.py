@@ -67,7 +67,10 @@ def class_for(module: str, name: str, kind: str) -> type[Carrier]:
         if isinstance(failure, Carrier) and failure._record.code == "errbridge.namespace_conflict":
             raise
         return base
-    return found if isinstance(found, type) and issubclass(found, base) else base
+    if not isinstance(found, type) or not issubclass(found, Carrier):
+        return base
+    # A class with only standard bases has no kind of its own to contradict the status's.
+    return found if issubclass(found, base) or not issubclass(found, KINDS["Error"].cls) else base
 
 
 def qualified(cls: type) -> str:
@@ -79,7 +82,9 @@ def qualified(cls: type) -> str:
 
 def error_classes(cls: type[Carrier]) -> list[type[Carrier]]:
     """An error's class and those of its bases that are errors too, nearest first."""
-    return [base for base in cls.__mro__ if issubclass(base, Carrier) and base is not Carrier]
+    root = KINDS["Error"].cls
+    implied = root.__mro__[1:] if issubclass(cls, root) else (Carrier,)
+    return [base for base in cls.__mro__ if issubclass(base, Carrier) and base not in implied]
 
 
 def defined() -> dict[str, type[Carrier]]:

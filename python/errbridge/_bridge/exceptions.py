@@ -8,12 +8,13 @@ from errbridge._bridge.record import ARGS, Carrier, Label, NativeFrame, Record
 from errbridge._bridge.text import escape, safe_str
 
 
-@classes.kind(1)
-class Error(Carrier, RuntimeError):
-    """The base of every errbridge error. `str(e)` is the whole report.
+class BaseError(Carrier):
+    """The base of every error that the bridge raises, whichever standard class it also has.
 
     Like any exception it can be built from one string, which is then all that it prints.
     """
+
+    __module__ = "errbridge"
 
     def __init__(self, *args: object, message: object = None) -> None:
         # PyTorch's DataLoader passes the text by keyword to a class that has a `message`.
@@ -80,14 +81,14 @@ class Error(Carrier, RuntimeError):
         return self._record.native_frames
 
     @property
-    def related(self) -> list["Error"]:
+    def related(self) -> list["BaseError"]:
         """The other independent errors that the same pass found."""
-        return cast("list[Error]", self._record.related)
+        return cast("list[BaseError]", self._record.related)
 
     @property
-    def reasons(self) -> list["Error"]:
+    def reasons(self) -> list["BaseError"]:
         """Why each alternative was rejected."""
-        return cast("list[Error]", self._record.reasons)
+        return cast("list[BaseError]", self._record.reasons)
 
     @property
     def fatal(self) -> bool:
@@ -122,17 +123,17 @@ class Error(Carrier, RuntimeError):
         self._editable().labels.append(label)
         return self
 
-    def with_reason(self, reason: "Error") -> Self:
+    def with_reason(self, reason: "BaseError") -> Self:
         """Adds why one alternative was rejected."""
-        _expect(reason, Error)
+        _expect(reason, BaseError)
         record = self._editable()
         record.reasons.append(reason)
         record.fatal |= reason.fatal
         return self
 
-    def with_related(self, other: "Error") -> Self:
+    def with_related(self, other: "BaseError") -> Self:
         """Adds an independent error, and moves that error's related ones into the same list."""
-        _expect(other, Error)
+        _expect(other, BaseError)
         if other is not self:
             record = self._editable()
             record.related += [e for e in (other, *other.related) if e is not self]
@@ -140,7 +141,7 @@ class Error(Carrier, RuntimeError):
             other.related.clear()
         return self
 
-    def group(self) -> ExceptionGroup["Error"]:
+    def group(self) -> ExceptionGroup["BaseError"]:
         """This error and its related ones, for `except*`."""
         errors = [self, *self.related]
         return ExceptionGroup(f"{len(errors)} error{'s' * (len(errors) > 1)}", errors)
@@ -150,9 +151,9 @@ class Error(Carrier, RuntimeError):
         return encode.Writer().write(self)
 
     @staticmethod
-    def from_dict(data: Mapping[str, Any]) -> "Error":
+    def from_dict(data: Mapping[str, Any]) -> "BaseError":
         """Rebuilds an error as the nearest class that this process has. It imports nothing."""
-        return cast("Error", decode.Reader().read(data))
+        return cast("BaseError", decode.Reader().read(data))
 
     @property
     def args(self) -> tuple[Any, ...]:

@@ -7,7 +7,12 @@ None derives from `TypeError`: PyTorch's operators swallow one, and `a == b` the
 """
 
 from errbridge._bridge.classes import kind
-from errbridge._bridge.exceptions import Error
+from errbridge._bridge.exceptions import BaseError
+
+
+@kind(1)
+class Error(BaseError, RuntimeError):
+    """The base of errbridge's own classes. `str(e)` is the whole report."""
 
 
 @kind(2)

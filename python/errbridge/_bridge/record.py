@@ -115,7 +115,7 @@ class Carrier(Exception):
     @classmethod
     def _from_state(cls, state: Record | NativeState) -> Self:
         """Builds an error without calling `__init__`, whose signature a subclass may change."""
-        error = RuntimeError.__new__(cls)
+        error = Exception.__new__(cls)
         error._state = state
         return error
 
