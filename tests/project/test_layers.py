@@ -19,6 +19,7 @@ CPP = {
     "include/errbridge/errors": ["errbridge/entry.h", "errbridge/errors/"],
     "include/errbridge/python": [*BRIDGE, *PYTHON],
     "include/errbridge/python/pybind11": [*PYTHON, "pybind11/"],
+    "include/errbridge/python/nanobind": [*PYTHON, "nanobind/"],
     "include/errbridge/pybind11.h": [*PYTHON, "pybind11/"],
     "include/errbridge/nanobind.h": [*PYTHON, "nanobind/"],
     "include/errbridge/interop/": [

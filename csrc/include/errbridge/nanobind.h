@@ -4,7 +4,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include <errbridge/python/binding.h>  // IWYU pragma: export
+// IWYU pragma: begin_exports
+#include <errbridge/python/binding.h>
+#include <errbridge/python/nanobind_exceptions.h>
+// IWYU pragma: end_exports
 
 namespace NB_NAMESPACE {
 namespace detail {
@@ -70,15 +73,6 @@ struct type_caster<errbridge::Result<T>> {
 EB_NAMESPACE_BEGIN
 namespace detail {
 
-// Lets `capture` keep a Python exception that nanobind has thrown.
-EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<1> /*rank*/,
-                                       const std::exception& thrown, SourceLocation where) {
-  const auto* python_error = dynamic_cast<const nanobind::python_error*>(&thrown);
-  if (python_error == nullptr) return {};
-  const nanobind::gil_scoped_acquire held;
-  return python::from_exception(python_error->value().ptr(), where);
-}
-
 template <class F, class Signature>
 struct NanobindInit;
 
@@ -108,16 +102,7 @@ struct EB_HIDDEN NanobindInit<F, Result<T> (*)(Args...)>
 
 }  // namespace detail
 
-// A tag for the linker, since one library may hold modules of both kinds.
 inline namespace with_nanobind {
-
-// Makes nanobind raise a thrown `Exception` as its status. `NB_MODULE` does it.
-EB_HIDDEN inline void register_translator() {
-  if (!python::detail::needs_translator(python::detail::Binder::Nanobind)) return;
-  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
-    python::detail::translate(thrown);
-  });
-}
 
 template <class Scope, class F, class... Extra>
 Scope&& def(Scope&& scope, const char* name, F&& function, const Extra&... extra) {
@@ -183,15 +168,3 @@ detail::Captured<T> call(python::detail::Callee<nanobind::handle> callee, Args&&
 
 }  // namespace with_nanobind
 EB_NAMESPACE_END
-
-// A translator can be registered only once nanobind has started, which is inside this macro.
-#if defined(NB_MODULE_IMPL)
-#undef NB_MODULE
-#define NB_MODULE(name, variable)                                     \
-  static void EB_DETAIL_JOIN(eb_module_, name)(::nanobind::module_&); \
-  NB_MODULE_IMPL(name, eb_module) {                                   \
-    ::errbridge::with_nanobind::register_translator();                \
-    EB_DETAIL_JOIN(eb_module_, name)(eb_module);                      \
-  }                                                                   \
-  void EB_DETAIL_JOIN(eb_module_, name)([[maybe_unused]] ::nanobind::module_ & variable)
-#endif

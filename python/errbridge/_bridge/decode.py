@@ -76,7 +76,13 @@ def _label(table: _Table) -> Label:
 
 
 def _frame(table: _Table) -> NativeFrame:
-    return NativeFrame(table.get("file", str), table.get("line", int), table.get("function", str))
+    return NativeFrame(
+        table.get("file", str),
+        table.get("line", int),
+        table.get("function", str),
+        table.get("library", str, ""),
+        table.get("offset", int, 0),
+    )
 
 
 class Reader:

@@ -12,6 +12,7 @@ from errbridge._bridge.record import (
     MAX_ATTACHED,
     MAX_DEPTH,
     Carrier,
+    NativeFrame,
     as_text,
     given_args,
     trim,
@@ -46,6 +47,13 @@ def _json(value: object, depth: int = 0) -> Any:
     if isinstance(value, dict) and depth < 8:
         return {safe_str(key): _json(item, depth + 1) for key, item in value.items()}
     return safe_str(value)
+
+
+def _frame(frame: NativeFrame) -> dict[str, Any]:
+    data = asdict(frame)
+    if not frame.library and not frame.offset:
+        del data["library"], data["offset"]
+    return data
 
 
 class Writer:
@@ -106,7 +114,7 @@ class Writer:
             "tensors": [safe_str(name) for name in record.tensors],
             "labels": [asdict(label) for label in record.labels],
             "context": [safe_str(line) for line in record.context],
-            "native_frames": [asdict(frame) for frame in record.native_frames],
+            "native_frames": [_frame(frame) for frame in record.native_frames],
             "related": [],
             "reasons": [],
             "fatal": record.fatal,

@@ -49,11 +49,17 @@ class Label:
 
 @dataclass(unsafe_hash=True)
 class NativeFrame:
-    """A place in C++ where an error began, or through which it passed."""
+    """A place in native code where an error began, or through which it passed.
+
+    The frames of a crash also have the path of their `library`, and their `offset` in it. Where the
+    library does not record the file, line or function, those are empty or 0.
+    """
 
     file: str
     line: int
     function: str
+    library: str = ""
+    offset: int = 0
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), astuple(self)

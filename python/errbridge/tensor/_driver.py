@@ -4,7 +4,7 @@ from typing import Any
 
 from errbridge import _core, errors
 from errbridge.tensor import _settings
-from errbridge.tensor._target import Limits
+from errbridge.tensor._limits import Limits
 
 
 def checked(answer: tuple[Any, ...]) -> Any:

@@ -1,25 +1,12 @@
 """NVIDIA devices and compile targets."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from errbridge import _core
-from errbridge.tensor import _settings
+from errbridge.tensor import _driver, _settings
 from errbridge.tensor._dtype import name_of
-
-
-class Limits(NamedTuple):
-    """What one launch may use. `shared_bytes` is static and dynamic together."""
-
-    threads_per_block: int
-    block: tuple[int, int, int]
-    grid: tuple[int, int, int]
-    warp_size: int
-    shared_bytes: int
-    static_shared_bytes: int
-    registers_per_thread: int
-    registers_per_block: int
-    parameter_bytes: int
+from errbridge.tensor._limits import Limits
 
 
 def _version(name: str, value: object) -> tuple[int, int]:
@@ -54,8 +41,6 @@ class Target:
     @classmethod
     def current(cls, index: int | None = None, *, emulate: bool = False) -> Self:
         """The current CUDA device, or that of `index`, with the limits that it reports itself."""
-        from errbridge.tensor import _driver
-
         name, capability, limits = _driver.describe_device(index)
         return cls(_rebuild(name, capability, limits, True, emulate))
 

@@ -1,0 +1,47 @@
+// C++ exceptions under nanobind: what `capture` keeps of them, and a translator for thrown
+// statuses. Part of nanobind.h.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <errbridge/python/translate.h>
+
+EB_NAMESPACE_BEGIN
+namespace detail {
+
+// Lets `capture` keep a Python exception that nanobind has thrown.
+EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<1> /*rank*/,
+                                       const std::exception& thrown, SourceLocation where) {
+  const auto* python_error = dynamic_cast<const nanobind::python_error*>(&thrown);
+  if (python_error == nullptr) return {};
+  const nanobind::gil_scoped_acquire held;
+  return python::from_exception(python_error->value().ptr(), where);
+}
+
+}  // namespace detail
+
+// A tag for the linker, since one library may hold modules of both kinds.
+inline namespace with_nanobind {
+
+// Makes nanobind raise a thrown `Exception` as its status. `NB_MODULE` does it.
+EB_HIDDEN inline void register_translator() {
+  if (!python::detail::needs_translator(python::detail::Binder::Nanobind)) return;
+  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    python::detail::translate(thrown);
+  });
+}
+
+}  // namespace with_nanobind
+EB_NAMESPACE_END
+
+// A translator can be registered only once nanobind has started, which is inside this macro.
+#if defined(NB_MODULE_IMPL)
+#undef NB_MODULE
+#define NB_MODULE(name, variable)                                     \
+  static void EB_DETAIL_JOIN(eb_module_, name)(::nanobind::module_&); \
+  NB_MODULE_IMPL(name, eb_module) {                                   \
+    ::errbridge::with_nanobind::register_translator();                \
+    EB_DETAIL_JOIN(eb_module_, name)(eb_module);                      \
+  }                                                                   \
+  void EB_DETAIL_JOIN(eb_module_, name)([[maybe_unused]] ::nanobind::module_ & variable)
+#endif
