@@ -13,13 +13,14 @@ from support.native import ROOT
 BRIDGE = ["errbridge/core/", "errbridge/errbridge.h", "errbridge/breadcrumb.h"]
 PUBLIC = [*BRIDGE, "errbridge/errors/", "errbridge/tensor/"]
 PYTHON = ["errbridge/python", "errbridge/capture.h", "Python.h"]
+ENTRIES = ["errbridge/errors/", "errbridge/entry.h"]
 BINDERS = ["pybind11/", "nanobind/", "errbridge/pybind11.h", "errbridge/nanobind.h"]
 CPP = {
     "include/errbridge/": BRIDGE,
-    "include/errbridge/errors": ["errbridge/entry.h", "errbridge/errors/"],
-    "include/errbridge/python": [*BRIDGE, *PYTHON],
-    "include/errbridge/python/pybind11": [*PYTHON, "pybind11/"],
-    "include/errbridge/python/nanobind": [*PYTHON, "nanobind/"],
+    "include/errbridge/errors": ENTRIES,
+    "include/errbridge/python": [*BRIDGE, *ENTRIES, *PYTHON],
+    "include/errbridge/python/pybind11": [*ENTRIES, *PYTHON, "pybind11/"],
+    "include/errbridge/python/nanobind": [*ENTRIES, *PYTHON, "nanobind/"],
     "include/errbridge/pybind11.h": [*PYTHON, "pybind11/"],
     "include/errbridge/nanobind.h": [*PYTHON, "nanobind/"],
     "include/errbridge/interop/": [
