@@ -16,7 +16,8 @@ PUBLIC = sorted(
     path.relative_to(native.INCLUDE).as_posix()
     for folder in (ROOT, ROOT / "interop", ROOT / "tensor")
     for path in folder.glob("*.h")
-    if path.name != "expected.h"  # It needs C++23, and has a test of its own.
+    # These have tests of their own: the first needs C++23, and the others are slow to compile.
+    if path.name not in ("expected.h", "pytorch.h", "jax.h")
 )
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 THIRD_PARTY = [nanobind.include_dir(), Path(sysconfig.get_path("platlib"), "nvidia/cu13/include")]
@@ -24,6 +25,7 @@ USES_THE_CORE = """
 #include <errbridge/errbridge.h>
 #include <errbridge/parallel.h>
 #include <errbridge/tensor.h>
+#include <errbridge/ticket.h>
 namespace eb = errbridge;
 eb::Result<int> half(int n) { EB_CHECK(n % 2 == 0, eb::errors::read_only("x")); return n / 2; }
 eb::Status run(const eb::NameTable& names) {

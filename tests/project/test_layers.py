@@ -14,6 +14,7 @@ BRIDGE = ["errbridge/core/", "errbridge/errbridge.h", "errbridge/breadcrumb.h"]
 PUBLIC = [*BRIDGE, "errbridge/errors/", "errbridge/tensor/"]
 PYTHON = ["errbridge/python", "errbridge/capture.h", "Python.h"]
 ENTRIES = ["errbridge/errors/", "errbridge/entry.h"]
+HOSTS = ["errbridge/capture.h", "errbridge/ticket.h"]
 BINDERS = ["pybind11/", "nanobind/", "errbridge/pybind11.h", "errbridge/nanobind.h"]
 CPP = {
     "include/errbridge/": BRIDGE,
@@ -23,6 +24,11 @@ CPP = {
     "include/errbridge/python/nanobind": [*ENTRIES, *PYTHON, "nanobind/"],
     "include/errbridge/pybind11.h": [*PYTHON, "pybind11/"],
     "include/errbridge/nanobind.h": [*PYTHON, "nanobind/"],
+    "include/errbridge/hosts/": [*PUBLIC, *HOSTS, "ATen/", "c10/"],
+    "include/errbridge/json.h": [*BRIDGE, "errbridge/hosts/utf8.h"],
+    "include/errbridge/ticket.h": ["errbridge/json.h"],
+    "include/errbridge/jax.h": [*HOSTS, "xla/ffi/"],
+    "include/errbridge/pytorch.h": [*HOSTS, "errbridge/hosts/pytorch"],
     "include/errbridge/interop/": [
         *BRIDGE,
         "errbridge/errors/interop.h",

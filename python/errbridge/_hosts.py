@@ -1,0 +1,109 @@
+"""Gives back the typed error behind the exception of a host, such as PyTorch or JAX.
+
+A host that carries only text gets a report that ends in a ticket, and the library that wrote it
+keeps the error. errbridge/ticket.h is the other side.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, cast
+
+from errbridge._bridge import classes, decode
+from errbridge._bridge.exceptions import BaseError
+from errbridge._bridge.record import Carrier
+
+_TICKET = re.compile(
+    r"errbridge\.diagnose\(exception\) has the class and fields \[ticket ([0-9a-f]{16})]"
+)
+
+#: A library's `errbridge_read_ticket_v1`.
+_Store = Callable[[int, object, int], int]
+#: Those found so far, by the path of their library.
+_stores: dict[str, _Store] = {}
+
+
+class _Reader(decode.Reader):
+    """Reads JSON from a library of this process, which may therefore name a module to import."""
+
+    def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Carrier]:
+        module, _, name = ancestry[0].rpartition(".")
+        return classes.class_for(module, name, ancestry[-1].rpartition(".")[2])
+
+    def finish(self, error: Carrier, data: Mapping[str, Any]) -> None:
+        error._record.ancestry = []  # The sender is this process, so it knew no nearer class.
+
+
+def read(text: str | bytes) -> BaseError:
+    """The error that `eb::to_json` wrote, with the class that raising its status would give."""
+    return cast(BaseError, _Reader().read(json.loads(text)))
+
+
+def redeem(exception: BaseException) -> BaseError | None:
+    """A new copy of the error that a host turned into `exception`, or None if there is none.
+
+    It never raises, and it changes neither the exception nor what is kept.
+    """
+    try:
+        if isinstance(exception, BaseError):
+            return None
+        if (wrapped := _wrapped_by_pytorch(exception)) is not None:
+            return BaseError.from_dict(wrapped.to_dict())
+        # A report may quote an earlier one, and its own ticket comes after that.
+        tickets = _TICKET.findall(str(exception))
+        kept = _kept(int(tickets[-1], 16)) if tickets else None
+        return read(kept) if kept else None
+    except Exception:  # Another library's `__str__` may fail, and then there is nothing to say.
+        return None
+
+
+def _wrapped_by_pytorch(exception: BaseException) -> BaseError | None:
+    """The error of a Meta kernel, which PyTorch's compiler puts under exceptions of its own."""
+    if not type(exception).__module__.startswith(("torch._dynamo.", "torch._inductor.")):
+        return None
+    seen = set()
+    link: BaseException | None = exception
+    while link is not None and id(link) not in seen:
+        if isinstance(link, BaseError):
+            # The wrapper quotes it. One that it does not quote was merely being handled.
+            quoted = str(exception)
+            return link if link.message in quoted or repr(link.message)[1:-1] in quoted else None
+        seen.add(id(link))
+        link = link.__cause__ or link.__context__
+    return None
+
+
+def _kept(ticket: int) -> bytes | None:
+    import ctypes
+
+    for store in _each_store():
+        if size := store(ticket, None, 0):
+            buffer = ctypes.create_string_buffer(size)
+            if store(ticket, buffer, size) == size:  # Another thread may have pushed it out.
+                return buffer.raw
+    return None
+
+
+def _each_store() -> Iterator[_Store]:
+    """The stores that are known, and then those of any other library that is loaded."""
+    import ctypes
+
+    yield from list(_stores.values())
+    for path in _loaded_libraries() - _stores.keys():
+        try:
+            store = ctypes.CDLL(path, os.RTLD_NOLOAD).errbridge_read_ticket_v1
+        except (OSError, AttributeError):
+            continue
+        store.argtypes = [ctypes.c_uint64, ctypes.c_char_p, ctypes.c_size_t]
+        store.restype = ctypes.c_size_t
+        _stores[path] = store
+        yield store
+
+
+def _loaded_libraries() -> set[str]:
+    with open("/proc/self/maps", "rb") as maps:
+        rows = [os.fsdecode(line).rstrip("\n").split(maxsplit=5) for line in maps]
+    paths = {row[5] for row in rows if "x" in row[1] and len(row) == 6}
+    # The loader still knows a library by its path once the file has gone.
+    return {path.removesuffix(" (deleted)") for path in paths if path.startswith("/")}
