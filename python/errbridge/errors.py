@@ -5,15 +5,14 @@
 
 from __future__ import annotations as _annotations
 
+import builtins as _builtins
 import collections.abc as _abc
-
-import errbridge as _errbridge
-import errbridge._v1 as _v1
+import typing as _typing
 
 __all__ = [
+    'ValidationError',
     'DTypeError',
     'DevicePlacementError',
-    'ValidationError',
     'ShapeError',
     'LayoutError',
     'OutOfMemoryError',
@@ -182,16 +181,19 @@ __all__ = [
     'cuda_extra_missing',
 ]
 
+import errbridge as _errbridge
+import errbridge._v1 as _v1
+
 _v1.claim_namespace('errbridge', __name__)
+
+
+ValidationError = _errbridge.ValidationError
 
 
 DTypeError = _errbridge.DTypeError
 
 
 DevicePlacementError = _errbridge.DevicePlacementError
-
-
-ValidationError = _errbridge.ValidationError
 
 
 ShapeError = _errbridge.ShapeError

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from errbridge._bridge.text import count
-from errbridge.catalog import _compatibility, _examples, _lint
+from errbridge.catalog import _bases, _compatibility, _examples, _lint
 from errbridge.catalog._faults import CatalogError
 from errbridge.catalog._load import load, read
 
@@ -26,6 +26,11 @@ def run(arguments: argparse.Namespace) -> int:
     catalog, faults = read(arguments.catalog)
     is_sound = not faults
     faults += _lint.faults(catalog)
+    if is_sound:
+        unusable, unjudged = _bases.try_imports(catalog, insist=arguments.examples)
+        faults += unusable
+        for note in unjudged:
+            print(f"not checked: {note}")
     if arguments.against is not None and is_sound:
         faults += _compatibility.faults(load(arguments.against), catalog)
     summary = f"{catalog.namespace}: {count(len(catalog.entries), 'code')}"

@@ -23,6 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder above the top-level package, to receive the module and its pages",
     )
+    for option, what in (
+        ("--header", "one header with every entry"),
+        ("--module", "the Python module"),
+        ("--snapshot", f"the pages, named NAME{_snapshot.SUFFIX}, to install beside the module"),
+        ("--depfile", "a Makefile rule that lists the catalog's files and folders"),
+    ):
+        parser.add_argument(option, type=Path, metavar="FILE", help=f"write {what}")
     parser.add_argument(
         "--print-outputs", action="store_true", help="print the path of each output, changed or not"
     )
@@ -31,8 +38,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     catalog = load(arguments.catalog)
-    if arguments.cpp_out is None and arguments.python_out is None:
-        arguments.usage_error("give --cpp-out, --python-out or both")
+    named = [arguments.header, arguments.module, arguments.snapshot]
+    if not any([arguments.cpp_out, arguments.python_out, *named]):
+        arguments.usage_error(
+            "give --cpp-out, --python-out or both, or name files with --header and --module"
+        )
+    paths = [path.resolve() for path in (*named, arguments.depfile) if path]
+    if len(set(paths)) < len(paths):
+        arguments.usage_error("two outputs have the same path")
+    if arguments.snapshot and not arguments.snapshot.name.endswith(_snapshot.SUFFIX):
+        arguments.usage_error(f"--snapshot has to end in {_snapshot.SUFFIX}, or none will find it")
 
     files: dict[Path, str] = {}
     owned = []
@@ -49,6 +64,10 @@ def run(arguments: argparse.Namespace) -> int:
             files[module.parent / _builtin.OWN_ENTRIES] = _builtin.own_entries(catalog)
         else:
             files[module.with_suffix(_snapshot.SUFFIX)] = _snapshot.dumps(catalog)
+    writers = (_cpp.single_header, _python.module, _snapshot.dumps)
+    files |= {path: write(catalog) for path, write in zip(named, writers, strict=True) if path}
+    if arguments.depfile is not None:
+        files[arguments.depfile] = _output.depfile(next(iter(files)), catalog.inputs)
     _output.write(files, replaces=owned)
 
     if arguments.print_outputs:

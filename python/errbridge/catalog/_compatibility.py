@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from errbridge.catalog._faults import Fault
-from errbridge.catalog._model import Catalog, Entry
+from errbridge.catalog._model import Catalog, Entry, written
 
 
-def _catchable(catalog: Catalog, class_name: str) -> list[str]:
-    return [*catalog.lineage(class_name), *filter(None, [catalog.root_class])]
+def _lost(old: Catalog, before: str, new: Catalog, after: str) -> str:
+    """The nearest class that caught `before` and does not catch `after`, if there is one."""
+    kept = {*new.catchers(after), old.root_class}  # A change of root is reported once.
+    return next((written(name) for name in old.catchers(before) if name not in kept), "")
 
 
 def faults(old: Catalog, new: Catalog) -> Iterator[Fault]:
@@ -15,24 +17,24 @@ def faults(old: Catalog, new: Catalog) -> Iterator[Fault]:
         before, after = getattr(old, key), getattr(new, key)
         if before and before != after:
             yield new.place.fault(f"`{key}` was `{before}`, and is now `{after}`", key)
+    if old.is_headline and not new.is_headline:
+        cause = "`report` was `headline`, and `str(e)` would now be the whole report"
+        yield new.place.fault(cause, "report")
     for name, error_class in old.classes.items():
         if name not in new.classes:
             yield error_class.place.fault("the class has been removed")
-        elif lost := [base for base in old.lineage(name) if base not in new.lineage(name)]:
+        elif lost := _lost(old, name, new, name):
             yield new.classes[name].place.fault(
-                f"the class no longer derives from `{lost[0]}`", "base"
+                f"the class no longer derives from `{lost}`", "base"
             )
     for name, entry in old.entries.items():
         if name not in new.entries:
             yield entry.place.fault(f"the code `{old.code(entry)}` has been removed")
             continue
         now = new.entries[name]
-        lost = [
-            c for c in _catchable(old, entry.class_name) if c not in _catchable(new, now.class_name)
-        ]
-        if lost:
+        if lost := _lost(old, entry.class_name, new, now.class_name):
             yield now.place.fault(
-                f"`except {lost[0]}` no longer catches it, as a `{now.class_name}`", "class"
+                f"`except {lost}` no longer catches it, as a `{written(now.class_name)}`", "class"
             )
         if now.component != entry.component:
             yield now.place.fault(

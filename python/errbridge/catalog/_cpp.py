@@ -4,6 +4,7 @@ A catalog's text appears in string literals only, never in comments, and always 
 """
 
 import re
+from collections.abc import Iterable
 
 from errbridge.catalog._model import FIELD_TYPES, Catalog, Entry, Field
 from errbridge.catalog._output import BANNER
@@ -24,59 +25,63 @@ def _literal(text: str) -> str:
     return f'"{_UNSAFE.sub(_escape, text)}"'
 
 
-def _parameter(field: Field) -> str:
+def _parameter(field: Field, name: str) -> str:
     spelling = f"::errbridge::field::{FIELD_TYPES[field.element].cpp}"
     if field.is_list:
         spelling = f"::errbridge::field::List<{spelling}>"
     if field.optional:
-        return f"::errbridge::field::Optional<{spelling}> {field.name} = {{}}"
-    return f"{spelling} {field.name}"
+        return f"::errbridge::field::Optional<{spelling}> {name} = {{}}"
+    return f"{spelling} {name}"
 
 
-def _unused(name: str, taken: list[str]) -> str:
-    while name in taken:
-        name += "0"
-    return name
+def _parameter_name(field: Field, index: int) -> str:
+    """A name that no header takes for a macro, as glibc does `errno` and `st_mtime`."""
+    return f"{field.name}{index}" if field.name.endswith("_") else f"{field.name}_"
 
 
 def _constructor(catalog: Catalog, entry: Entry) -> str:
-    names = [field.name for field in entry.fields]
-    where, constant = _unused("where", names), _unused("kEntry", names)
-    parameters = "".join(f"    {_parameter(field)},\n" for field in entry.fields)
+    names = [_parameter_name(field, index) for index, field in enumerate(entry.fields)]
+    parameters = "".join(f"    {text},\n" for text in map(_parameter, entry.fields, names))
+    keys = " ".join(field.name for field in entry.fields)
     return f"""\
 inline ::errbridge::Status {entry.name}(
-{parameters}    ::errbridge::SourceLocation {where} = ::errbridge::SourceLocation::current()) {{
-  static constexpr ::errbridge::Entry {constant}{{
+{parameters}    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {{
+  static constexpr ::errbridge::Entry kEntry{{
       "{catalog.code(entry)}", ::errbridge::Kind::{catalog.kind(entry)},
       {_literal(catalog.python_module)}, "{catalog.local_name(entry.class_name)}",
       {_literal(entry.message)},
       {_literal(entry.help)},
-      "{" ".join(names)}", {_literal(catalog.url(entry))}, {str(entry.fatal).lower()}}};
-  return ::errbridge::make_error({", ".join([constant, where, *names])});
+      "{keys}", {_literal(catalog.url(entry))}, {str(entry.fatal).lower()}}};
+  return ::errbridge::make_error({", ".join(["kEntry", "where", *names])});
 }}
 
 """
 
 
-def headers(catalog: Catalog) -> dict[str, str]:
-    """Each header's text, by its path under the namespace's include folder."""
+def _header(catalog: Catalog, entries: Iterable[Entry]) -> str:
     if catalog.is_builtin:
         opening = "EB_NAMESPACE_BEGIN\nnamespace errors {"
         closing = "}  // namespace errors\nEB_NAMESPACE_END"
     else:
         opening = f"namespace {catalog.namespace}::errors {{"
         closing = f"}}  // namespace {catalog.namespace}::errors"
+    functions = "".join(_constructor(catalog, entry) for entry in entries if not entry.free_text)
+    return (
+        f"{_HEAD}#include <errbridge/entry.h>\n\n// NOLINTBEGIN\n{opening}\n\n"
+        f"{functions}{closing}\n// NOLINTEND\n"
+    )
 
-    constructors: dict[str, list[str]] = {component: [] for component in catalog.components}
+
+def single_header(catalog: Catalog) -> str:
+    """A header with every entry, which includes no other generated one."""
+    return _header(catalog, catalog.entries.values())
+
+
+def headers(catalog: Catalog) -> dict[str, str]:
+    """Each header's text, by its path under the namespace's include folder."""
+    members: dict[str, list[Entry]] = {component: [] for component in catalog.components}
     for entry in catalog.entries.values():
-        if not entry.free_text:
-            constructors[entry.component].append(_constructor(catalog, entry))
-    files = {
-        f"errors/{component}.h": (
-            f"{_HEAD}#include <errbridge/entry.h>\n\n// NOLINTBEGIN\n{opening}\n\n"
-            f"{''.join(functions)}{closing}\n// NOLINTEND\n"
-        )
-        for component, functions in constructors.items()
-    }
+        members[entry.component].append(entry)
+    files = {f"errors/{name}.h": _header(catalog, entries) for name, entries in members.items()}
     includes = "".join(f"#include <{catalog.namespace}/{name}>\n" for name in files)
     return {"errors.h": _HEAD + includes, **files}

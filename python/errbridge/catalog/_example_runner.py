@@ -17,7 +17,7 @@ def main(script: str, result: str, *paths: str) -> None:
     try:
         with open(script, encoding="utf-8") as file:
             exec(compile(file.read(), script, "exec"), vars(module))
-    except errbridge.Error as error:
+    except errbridge.BaseError as error:
         report = errbridge.report(error).replace(os.path.dirname(script) + os.sep, "")
         ended = {"code": error.code, "report": report}
     except Exception as exception:

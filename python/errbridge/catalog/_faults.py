@@ -32,9 +32,25 @@ def quoted(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
+class Speller:
+    """Suggests the nearest of many choices, for many words, in time linear in their numbers."""
+
+    _SEARCHES = 20  # Each reads every choice.
+
+    def __init__(self, choices: Iterable[str]) -> None:
+        self._choices = {choice.lower(): choice for choice in choices}
+        self._nearest: dict[str, list[str]] = {}
+
+    def hint(self, word: str, otherwise: str = "") -> str:
+        """The end of a sentence about an unknown `word`: the nearest choice, if any is near."""
+        word = word.lower()
+        if word not in self._nearest and len(self._nearest) < self._SEARCHES:
+            self._nearest[word] = difflib.get_close_matches(word, self._choices, n=1, cutoff=0.7)
+        if near := self._nearest.get(word):
+            return f"; did you mean `{self._choices[near[0]]}`?"
+        return f"; {otherwise}" if otherwise else ""
+
+
 def hint(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """The end of a sentence about an unknown `word`: the nearest choice, if any is near."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    if near := difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7):
-        return f"; did you mean `{by_lower_case[near[0]]}`?"
-    return f"; {otherwise}" if otherwise else ""
+    """`Speller.hint`, for one word."""
+    return Speller(choices).hint(word, otherwise)

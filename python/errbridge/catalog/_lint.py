@@ -18,13 +18,15 @@ _JARGON = {
 
 def faults(catalog: Catalog) -> Iterator[Fault]:
     for error_class in catalog.classes.values():
-        if not error_class.doc:
+        if not error_class.doc and "pages" not in (*catalog.allow, *error_class.allow):
             yield error_class.place.fault(
                 "`doc` is missing: say what a caller who catches it can do"
             )
     for entry in catalog.entries.values():
-        for key, objection in (*_wording(entry), *_page(entry)):
-            yield entry.place.fault(objection, key)
+        waived = (*catalog.allow, *entry.allow)
+        for rule, check in (("wording", _wording), ("pages", _page), (None, _syntax)):
+            if rule not in waived:
+                yield from (entry.place.fault(objection, key) for key, objection in check(entry))
 
 
 def _wording(entry: Entry) -> Iterator[tuple[str, str]]:
@@ -70,14 +72,13 @@ def _page(entry: Entry) -> Iterator[tuple[str, str]]:
     if runs_elsewhere and not entry.tested_by:
         yield "needs", "`tested_by` is missing: name the test that raises this code"
     for key, source in (("failing", entry.failing), ("fixed", entry.fixed)):
-        if not source.strip():
-            if not (runs_elsewhere and entry.cpp):
-                yield (
-                    key,
-                    f"`{key}` is missing; give an example, or `cpp` with `needs` and `tested_by`",
-                )
-            continue
+        if not source.strip() and not (runs_elsewhere and entry.cpp):
+            yield key, f"`{key}` is missing; give an example, or `cpp` with `needs` and `tested_by`"
+
+
+def _syntax(entry: Entry) -> Iterator[tuple[str, str]]:
+    for key, source in (("failing", entry.failing), ("fixed", entry.fixed)):
         try:
-            ast.parse(source)
+            ast.parse(source if source.strip() else "")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             yield key, f"`{key}` is not valid Python: {error}"

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from errbridge._bridge.classes import KINDS
-from errbridge.catalog import _names, _snapshot, _tables
-from errbridge.catalog._faults import CatalogError, Fault, hint
+from errbridge.catalog import _bases, _names, _snapshot, _tables
+from errbridge.catalog._faults import CatalogError, Fault
 from errbridge.catalog._model import Catalog
 from errbridge.catalog._source import Place, Source, Table
 
@@ -33,6 +32,7 @@ def read(path: Path) -> tuple[Catalog, list[Fault]]:
     complete = not faults
 
     catalog = Catalog(Place(files[0][1]))
+    catalog.inputs = list(dict.fromkeys(p for _, s, _ in files for p in (s.path, s.path.parent)))
     for index, (component, source, parts) in enumerate(files):
         is_settings = index == 0
         keys = {**_tables.SETTINGS, **_tables.SECTIONS} if is_settings else _tables.SECTIONS
@@ -44,7 +44,7 @@ def read(path: Path) -> tuple[Catalog, list[Fault]]:
         if not is_settings or any("errors" in part for part in parts):
             _add_component(catalog, component, source, faults)
     faults += _namespace_faults(catalog)
-    faults += _class_faults(catalog, complete)
+    faults += _bases.resolve(catalog, complete)
     return catalog, faults
 
 
@@ -115,24 +115,3 @@ def _namespace_faults(catalog: Catalog) -> Iterator[Fault]:
         if entry.free_text and not catalog.is_builtin:
             cause = "`free_text` is only for the pages of errbridge's own kinds"
             yield entry.place.fault(cause, "free_text")
-
-
-def _class_faults(catalog: Catalog, complete: bool) -> Iterator[Fault]:
-    known = {*KINDS, *catalog.classes, catalog.root_class}
-    if catalog.root_class in KINDS:
-        cause = f"the root class `{catalog.root_class}` has the name of a built-in class"
-        yield catalog.place.fault(cause, "root_class")
-    for name, _, _, place in catalog.classes.values():
-        if name in KINDS:
-            yield place.fault(f"`{name}` is a built-in class; use it as it is, or as a `base`")
-        elif name == catalog.root_class:
-            yield place.fault(f"`{name}` is already defined by `root_class`")
-        elif catalog.base((lineage := catalog.lineage(name))[-1]) == name:
-            circle = " -> ".join([*lineage, name])
-            yield place.fault(f"the class derives from itself: {circle}", "base")
-    uses = [(c.place, "base", c.base) for c in catalog.classes.values()]
-    uses += [(e.place, "class", e.class_name) for e in catalog.entries.values()]
-    for place, key, name in uses:
-        if complete and name and name not in known:
-            advice = hint(name, sorted(known), "define it under [classes], or use a built-in class")
-            yield place.fault(f"unknown class `{name}`{advice}", key)

@@ -1,6 +1,9 @@
 """A catalog as plain data, and the field types with their spelling in each language."""
 
+import builtins
 import dataclasses
+import functools
+from pathlib import Path
 from typing import NamedTuple
 
 from errbridge._bridge.classes import KINDS
@@ -8,6 +11,21 @@ from errbridge.catalog._source import Place
 
 BUILTIN_NAMESPACE = "errbridge"
 BASE_CLASS = "Error"
+# A loaded catalog spells a standard class `builtins.KeyError`, so that a class without a dot is
+# always its own or one of errbridge's, and one with any other module is imported.
+STANDARD = "builtins."
+
+REPORTS = ("full", "headline")
+LINT_RULES = ("wording", "pages", "names")
+
+# The kind that C++ sees in an error with only standard bases.
+_NEAREST_KINDS = {
+    "builtins.ValueError": "ValidationError",
+    "builtins.TypeError": "ValidationError",
+    "builtins.LookupError": "ValidationError",
+    "builtins.MemoryError": "OutOfMemoryError",
+    "builtins.OSError": "ExecutionError",
+}
 
 # What an example can need, besides a Python module. A test then stands in for running it.
 NEEDS = {"extension": "a C++ extension", "gpu": "a GPU", "ranks": "several ranks"}
@@ -15,24 +33,47 @@ NEEDS = {"extension": "a C++ extension", "gpu": "a GPU", "ranks": "several ranks
 
 class Spelling(NamedTuple):
     cpp: str
-    python: str
+    python: str  # what a constructor takes
+    stored: str  # what `fields` holds
 
 
 FIELD_TYPES = {
-    "int": Spelling("Int", "int"),
-    "float": Spelling("Float", "float"),
-    "bool": Spelling("Bool", "bool"),
-    "str": Spelling("Str", "str"),
-    "bytes": Spelling("Bytes", "int"),
-    "tensor": Spelling("Tensor", "str"),
+    "int": Spelling("Int", "int", "int"),
+    "float": Spelling("Float", "float", "float"),
+    "bool": Spelling("Bool", "bool", "bool"),
+    "str": Spelling("Str", "str", "str"),
+    "bytes": Spelling("Bytes", "int", "int"),
+    "tensor": Spelling("Tensor", "str", "str"),
     "axis": Spelling(
-        "Axis", "tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object]"
+        "Axis",
+        "tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object]",
+        "_Axis",
     ),
-    "dtype": Spelling("DType", "str"),
-    "shape": Spelling("Shape", "_abc.Sequence[int | str]"),
-    "device": Spelling("Device", "str"),
-    "version": Spelling("Version", "str | _abc.Sequence[int]"),
+    "dtype": Spelling("DType", "str", "str"),
+    "shape": Spelling("Shape", "_abc.Sequence[int | str]", "list[int | str]"),
+    "device": Spelling("Device", "str", "str"),
+    "version": Spelling("Version", "str | _abc.Sequence[int]", "str"),
 }
+
+
+def is_imported(class_name: str) -> bool:
+    return "." in class_name and not class_name.startswith(STANDARD)
+
+
+def written(class_name: str) -> str:
+    """A class as a person would write it."""
+    return class_name.removeprefix(STANDARD)
+
+
+def standard_ancestors(class_name: str) -> list[str]:
+    """The standard classes that catch a standard class, or one of errbridge's."""
+    if class_name in KINDS:
+        cls: type = KINDS[class_name].cls
+    elif class_name.startswith(STANDARD):
+        cls = getattr(builtins, written(class_name))
+    else:
+        return []
+    return [STANDARD + c.__name__ for c in cls.__mro__[:-2] if c.__module__ == "builtins"]
 
 
 class Field(NamedTuple):
@@ -49,8 +90,9 @@ class Field(NamedTuple):
 
 class ErrorClass(NamedTuple):
     name: str
-    base: str
+    bases: tuple[str, ...]
     doc: str
+    allow: tuple[str, ...]
     place: Place
 
 
@@ -71,6 +113,7 @@ class Entry(NamedTuple):
     cpp: str
     tested_by: str
     varies: tuple[str, ...]
+    allow: tuple[str, ...]
 
 
 @dataclasses.dataclass
@@ -80,6 +123,10 @@ class Catalog:
     python_module: str = ""
     docs_url: str = ""
     root_class: str = ""
+    is_headline: bool = False
+    allow: tuple[str, ...] = ()
+    # The files that were read, and the folders in which another may appear.
+    inputs: list[Path] = dataclasses.field(default_factory=list)
     components: list[str] = dataclasses.field(default_factory=list)
     classes: dict[str, ErrorClass] = dataclasses.field(default_factory=dict)
     entries: dict[str, Entry] = dataclasses.field(default_factory=dict)
@@ -94,33 +141,58 @@ class Catalog:
     def url(self, entry: Entry) -> str:
         return self.docs_url.format(name=entry.name, code=self.code(entry))
 
-    def base(self, class_name: str) -> str | None:
-        """The next class up, leaving aside the root class and Python's own exceptions."""
+    def bases(self, class_name: str) -> tuple[str, ...]:
+        """The next classes up, as far as the catalog spells them out."""
         if class_name in self.classes:
-            return self.classes[class_name].base
+            return self.classes[class_name].bases
         if class_name in KINDS:
-            return KINDS[class_name].base
-        return BASE_CLASS if class_name == self.root_class else None
+            return tuple(filter(None, [KINDS[class_name].base]))
+        return (BASE_CLASS,) if class_name == self.root_class else ()
 
     def lineage(self, class_name: str) -> list[str]:
-        """A class and those above it, nearest first. It stops short of repeating itself."""
-        names = [class_name]
-        while (base := self.base(names[-1])) is not None and base not in names:
-            names.append(base)
+        """A class and those above it, nearest first."""
+        names, seen = [class_name], {class_name}
+        for name in names:
+            names += [base for base in self.bases(name) if base not in seen]
+            seen.update(self.bases(name))
         return names
+
+    def catchers(self, class_name: str) -> list[str]:
+        """Every class that is known to catch this one."""
+        lineage = self.lineage(class_name)
+        standard = (ancestor for name in lineage for ancestor in standard_ancestors(name))
+        root = filter(None, [self.root_class])
+        return list(dict.fromkeys([*lineage, *root, *standard, f"{STANDARD}Exception"]))
 
     def kind(self, entry: Entry) -> str:
         """The enumerator of `eb::Kind`."""
-        return next(
-            KINDS[name].enumerator for name in self.lineage(entry.class_name) if name in KINDS
-        )
+        catchers = self.catchers(entry.class_name)
+        kinds = [name for name in catchers if name in KINDS]
+        if specific := [name for name in kinds if name != BASE_CLASS]:
+            return KINDS[specific[0]].enumerator
+        nearest = [_NEAREST_KINDS[name] for name in catchers if name in _NEAREST_KINDS]
+        return KINDS[(kinds or nearest or [BASE_CLASS])[0]].enumerator
+
+    @functools.cached_property
+    def root_is_error(self) -> bool:
+        """Whether the root class can be an `Error`: not if that would add `RuntimeError` to any."""
+        uses = [c.bases for c in self.classes.values()]
+        uses += [(entry.class_name,) for entry in self.entries.values()]
+        return bool(self.root_class) and all(any("." not in n for n in names) for names in uses)
+
+    @property
+    def subclasses_kinds(self) -> bool:
+        """Whether the module has classes of its own in place of errbridge's."""
+        return bool(self.root_class) or self.is_headline
 
     def local_name(self, class_name: str) -> str:
         """The name under which the generated module holds a class."""
-        return self.root_class if self.root_class and class_name == BASE_CLASS else class_name
+        if class_name in (BASE_CLASS, self.root_class):
+            return self.root_class if self.root_is_error else BASE_CLASS
+        return written(class_name)
 
     def qualified_name(self, class_name: str) -> str:
         """The class as a traceback prints it."""
-        if class_name in KINDS and not self.root_class:
+        if class_name in KINDS and not self.subclasses_kinds:
             return f"errbridge.{class_name}"
         return f"{self.python_module}.{self.local_name(class_name)}"

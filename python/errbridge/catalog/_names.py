@@ -20,7 +20,7 @@ _CPP_KEYWORDS = _words("""
     switch template this thread_local throw true try typedef typeid typename typeof union unsigned
     using virtual void volatile wchar_t while xor xor_eq
 """)
-_MACROS = _words("errno i386 linux math_errhandling stderr stdin stdout unix")
+MACROS = _words("errno i386 linux math_errhandling stderr stdin stdout unix")
 # These expand only before a parenthesis, so they are fine as fields.
 _FUNCTION_MACROS = _words("""
     alloca assert assert_perror offsetof setjmp sigsetjmp strdupa strndupa va_arg va_copy va_end
@@ -39,7 +39,7 @@ _LONGEST = 200
 def _in_cpp(name: str) -> str | None:
     if name in _CPP_KEYWORDS:
         return "is a C++ keyword"
-    if name in _MACROS:
+    if name in MACROS:
         return "is a macro in C++"
     if "__" in name:
         return "holds two underscores in a row, which C++ reserves"
@@ -76,7 +76,8 @@ def error(name: str) -> str | None:
 def field(name: str) -> str | None:
     if len(name) > 1 and name.isupper() and name.isascii():
         return "is all capitals, which C++ keeps for macros"
-    return _identifier(name) or _in_python(name)
+    # C++ never sees a field's name as it is, so that of a macro, such as `errno`, will do.
+    return None if name in MACROS else _identifier(name) or _in_python(name)
 
 
 def error_class(name: str) -> str | None:

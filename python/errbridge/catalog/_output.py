@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -22,6 +23,15 @@ def _content(path: Path) -> bytes:
         return b""
 
 
+def depfile(target: Path, inputs: Iterable[Path]) -> str:
+    """A rule without a recipe, as compilers write one for Make and Ninja."""
+
+    def word(path: Path) -> str:
+        return re.sub(r"([ #])", r"\\\1", path.as_posix()).replace("$", "$$")
+
+    return f"{word(target)}: {' '.join(map(word, inputs))}\n"
+
+
 def write(files: Mapping[Path, str], replaces: Iterable[Path] = ()) -> None:
     """Brings `files` up to date, and removes what an earlier run left among `replaces`.
 
@@ -32,7 +42,7 @@ def write(files: Mapping[Path, str], replaces: Iterable[Path] = ()) -> None:
     path = Path()
     try:
         for path, text in files.items():
-            old, new = _content(path), text.encode()
+            old, new = _content(path), text.encode(errors="surrogateescape")
             if old.replace(b"\r\n", b"\n") == new:  # Git may check files out with CRLF.
                 continue
             if _is_generated(new) and not _is_generated(old):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import errbridge
 from errbridge._bridge.text import escape, one_line
-from errbridge.catalog._model import NEEDS, Catalog, Entry
+from errbridge.catalog._model import NEEDS, STANDARD, Catalog, Entry, written
 from errbridge.catalog._output import BANNER
 
 _HEAD = f"<!-- {BANNER} -->\n\n"
@@ -48,7 +48,15 @@ def _needs(entry: Entry) -> str:
 def _class_doc(catalog: Catalog, name: str) -> str:
     if name in catalog.classes:
         return catalog.classes[name].doc
+    if name.startswith(STANDARD):
+        return f"Catch these as Python's own `{written(name)}`."
     return (getattr(errbridge, name, errbridge.Error).__doc__ or "").partition("\n")[0]
+
+
+def _ancestors(catalog: Catalog, entry: Entry) -> list[str]:
+    """The classes above an entry's. For a standard class, the module has one derived from it."""
+    lineage = catalog.lineage(entry.class_name)
+    return [written(name) for name in lineage[not entry.class_name.startswith(STANDARD) :]]
 
 
 def _file(entry: Entry) -> str:
@@ -57,7 +65,7 @@ def _file(entry: Entry) -> str:
 
 def _page(catalog: Catalog, entry: Entry, report: str | None) -> Iterator[str]:
     yield f"# `{catalog.code(entry)}`"
-    bases = ", ".join(f"`{name}`" for name in catalog.lineage(entry.class_name)[1:])
+    bases = ", ".join(f"`{name}`" for name in _ancestors(catalog, entry))
     yield f"Raised as `{catalog.qualified_name(entry.class_name)}`" + (
         f", which derives from {bases}." if bases else "."
     )
@@ -104,9 +112,9 @@ def plain(catalog: Catalog, entry: Entry) -> str:
     def section(title: str, text: str) -> str:
         return f"{title}:\n{textwrap.indent(text.strip(chr(10)), '    ')}" if text.strip() else ""
 
-    lineage = " < ".join(
-        [catalog.qualified_name(entry.class_name), *catalog.lineage(entry.class_name)[1:]]
-    )
+    is_chain = all(len(catalog.bases(name)) < 2 for name in catalog.lineage(entry.class_name))
+    ancestors = (" < " if is_chain else ", ").join(_ancestors(catalog, entry))
+    lineage = " < ".join(filter(None, [catalog.qualified_name(entry.class_name), ancestors]))
     parts = [
         f"{catalog.code(entry)} ({lineage})",
         f"    {entry.message}" + (f"\n    help: {entry.help}" if entry.help else ""),

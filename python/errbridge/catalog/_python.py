@@ -3,39 +3,55 @@
 A catalog's text appears only through `ascii`, so it is always one harmless literal.
 """
 
+import builtins
+import inspect
 import re
+from textwrap import indent
 
 from errbridge._bridge.classes import KINDS
-from errbridge.catalog._model import BASE_CLASS, FIELD_TYPES, Catalog, Entry, Field
+from errbridge.catalog import _embedded, _hints, _layout
+from errbridge.catalog._layout import BRIDGE, LocalClass, is_bridged
+from errbridge.catalog._model import (
+    BASE_CLASS,
+    FIELD_TYPES,
+    STANDARD,
+    Catalog,
+    Entry,
+    Field,
+    is_imported,
+)
 from errbridge.catalog._output import BANNER
 
 # The built-in names in annotations that an entry can also have. C++ forbids the others.
-_SHADOWABLE = ("object", "str", "tuple")
+_SHADOWABLE = ("list", "object", "str", "tuple")
+_TAB = "    "
+
+_IMPORTS = "import errbridge as _errbridge\nimport errbridge._v1 as _v1\n"
+_STANDALONE = '''\
+def _standalone(class_name: _builtins.str, code: _builtins.str, message: _builtins.str, fields: _typing.Any) -> _builtins.Exception:
+    """The error that an extension raises where it finds no errbridge, or that such a one pickled."""
+    cls = _builtins.globals().get(class_name, _errbridge.Error)
+    if _v1 is _errbridge:
+        return _v1.build(cls, code, message, fields)
+    error = _v1.make_error(cls, code, message.replace('{', '{{').replace('}', '}}'), '', ())
+    error.fields.update(fields)
+    return error
+'''  # noqa: E501
 
 
-def _class_names(catalog: Catalog) -> list[str]:
-    """The classes that the module holds, each after its bases."""
-    used = [*catalog.classes, *(e.class_name for e in catalog.entries.values() if not e.free_text)]
-    names = [catalog.root_class] if catalog.root_class else []
-    for name in dict.fromkeys(used):
-        for ancestor in reversed(catalog.lineage(name)):
-            if ancestor not in KINDS or catalog.root_class or ancestor == name:
-                names.append(catalog.local_name(ancestor))
-    return list(dict.fromkeys(names))
+def _alias(base: str) -> str:
+    """The name under which a type checker knows an imported base."""
+    return "_" + base.replace(".", "__")
 
 
-def _class(catalog: Catalog, name: str) -> str:
-    base = catalog.local_name(catalog.base(name) or BASE_CLASS)
-    if name == catalog.root_class:
-        bases, doc = f"_errbridge.{BASE_CLASS}", f"The base of every error of {catalog.namespace}."
-    elif name in catalog.classes:
-        bases = f"_errbridge.{base}" if base in KINDS and not catalog.root_class else base
-        doc = catalog.classes[name].doc
-    elif catalog.root_class:
-        bases, doc = f"_errbridge.{name}, {base}", f"An errbridge.{name} of {catalog.namespace}."
-    else:
-        return f"{name} = _errbridge.{name}\n"
-    return f"class {name}({bases}):\n    {doc!a}\n"
+def _spell(base: str) -> str:
+    if is_bridged(base) or base.startswith(STANDARD):
+        return f"_{base}"
+    return _alias(base) if "." in base else base
+
+
+def _is_foreign(base: str) -> bool:
+    return is_imported(base) and not is_bridged(base)
 
 
 def _annotation(field: Field) -> str:
@@ -45,19 +61,135 @@ def _annotation(field: Field) -> str:
     return f"{spelling} | None = None" if field.optional else spelling
 
 
-def _constructor(catalog: Catalog, entry: Entry, shadowed: bool) -> str:
-    parameters = []
-    for field in entry.fields:
-        annotation = _annotation(field)
-        if shadowed:
-            annotation = re.sub(rf"\b({'|'.join(_SHADOWABLE)})\b", r"_builtins.\1", annotation)
-        parameters.append(f"{field.name}: {annotation}")
-    values = "".join(f"({f.name!a}, {f.type!a}, {f.name}), " for f in entry.fields).rstrip()
-    options = f"        docs_url={catalog.url(entry)!a},\n" if catalog.docs_url else ""
-    options += "        fatal=True,\n" if entry.fatal else ""
-    class_name = catalog.local_name(entry.class_name)
-    return f"""\
-def {entry.name}({", ".join(parameters)}) -> {class_name}:
+class _Writer:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._classes = _layout.classes(catalog)
+        self._derived = _layout.needs_imports(catalog)
+        self._caught = _hints.caught(catalog, self._classes)
+        # errbridge's own classes also carry free text and diagnoses, whose fields are open.
+        self._typed = {} if catalog.is_builtin else self._caught
+        self._entries = [entry for entry in catalog.entries.values() if not entry.free_text]
+        self._is_shadowed = any(name in catalog.entries for name in _SHADOWABLE)
+        self._bases = dict.fromkeys(base for local in self._classes for base in local.bases)
+
+    def module(self) -> str:
+        parts = [self._head()]
+        if not self._catalog.is_builtin:
+            parts += [_STANDALONE, self._field_types()]
+        if self._derived:
+            parts.append(inspect.getsource(_embedded._derive))
+        parts += map(self._class, self._classes)
+        parts += map(self._constructor, self._entries)
+        return "\n\n".join(parts)
+
+    def _head(self) -> str:
+        catalog = self._catalog
+        names = [local.name for local in self._classes if not self._hides_standard(local.name)]
+        exports = "".join(f"    {name!a},\n" for name in [*names, *(e.name for e in self._entries)])
+        claim = f"_v1.claim_namespace({catalog.namespace!a}, __name__)\n"
+        # A type checker takes the module's word, but would object to how it narrows `fields`.
+        unchecked = "" if catalog.is_builtin else "\n# mypy: ignore-errors"
+        return f'''\
+# {BANNER}
+# ruff: noqa
+# fmt: off{unchecked}
+"""The errors of {catalog.namespace}. Each function returns an exception, for you to raise."""
+
+from __future__ import annotations as _annotations
+
+import builtins as _builtins
+import collections.abc as _abc
+import typing as _typing
+
+__all__{"" if exports else ": list[str]"} = [
+{exports}]
+
+{_IMPORTS + chr(10) + claim if catalog.is_builtin else self._optional_imports(claim)}'''
+
+    def _hides_standard(self, name: str) -> bool:
+        """Whether `import *` must leave a class out, lest `except ValueError` catch only ours.
+
+        Catalogs that errbridge 0.1 accepted keep what they exported, whatever its name.
+        """
+        if name == self._catalog.root_class or not hasattr(builtins, name):
+            return False
+        lineage = self._catalog.lineage(name)
+        return name not in self._catalog.classes or any("." in base for base in lineage)
+
+    def _optional_imports(self, claim: str) -> str:
+        imports = _IMPORTS
+        if self._is_new:
+            imports += (
+                "from errbridge import BaseError as _BaseError  # errbridge 0.1 will not do.\n"
+            )
+        kinds = [name for name in KINDS if name == BASE_CLASS or BRIDGE + name in self._bases]
+        return f"""\
+try:
+{indent(imports, _TAB)}except _builtins.ImportError:
+{indent(inspect.getsource(_embedded._stand_in), _TAB)}
+    _errbridge = _v1 = _stand_in({_layout.kind_bases(kinds)!a})
+else:
+    {claim}"""
+
+    @property
+    def _is_new(self) -> bool:
+        """Whether the classes need more of errbridge than its first release has."""
+        return self._catalog.is_headline or not all(
+            is_bridged(base) or "." not in base for base in self._bases
+        )
+
+    def _type(self, annotation: str) -> str:
+        if not self._is_shadowed:
+            return annotation
+        return re.sub(rf"\b({'|'.join(_SHADOWABLE)})\b", r"_builtins.\1", annotation)
+
+    def _field_types(self) -> str:
+        lines = [
+            "from typing_extensions import NotRequired as _NotRequired, TypedDict as _TypedDict"
+        ]
+        for base in filter(_is_foreign, self._bases):
+            module, _, name = base.rpartition(".")
+            lines.append(f"from {module} import {name} as {_alias(base)}")
+        lines += ["", self._type(_hints.AXIS)]
+        for name, entries in self._typed.items():
+            items = (f"{k!a}: {self._type(v)}" for k, v in _hints.members(entries).items())
+            lines.append(f"_{name}Fields = _TypedDict('_{name}Fields', {{{', '.join(items)}}})")
+        return "if _typing.TYPE_CHECKING:\n" + indent("\n".join(lines), _TAB) + "\n"
+
+    def _class(self, local: LocalClass) -> str:
+        name, is_headline = local.name, self._catalog.is_headline
+        statement = f"class {name}({', '.join(map(_spell, local.bases))}):\n    {local.doc!a}\n"
+        hint = f"    fields: _{name}Fields\n" if name in self._typed else ""
+        if local.is_alias:
+            assignment = f"{name} = _errbridge.{name}\n"
+            if self._catalog.is_builtin:
+                return assignment
+        elif name in self._derived:
+            bases = ", ".join(ascii(b) if _is_foreign(b) else _spell(b) for b in local.bases)
+            members = {"__doc__": local.doc, **({"_headline": True} if is_headline else {})}
+            subject = self._subject(name)
+            assignment = f"{name} = _derive({name!a}, [{bases}], {members!a}, {subject!a})\n"
+        else:
+            statement += "    _headline = True\n" if is_headline else ""
+            return statement + (f"    if _typing.TYPE_CHECKING:\n    {hint}" if hint else "")
+        return f"if _typing.TYPE_CHECKING:\n{indent(statement + hint, _TAB)}else:\n    {assignment}"
+
+    def _subject(self, name: str) -> str:
+        """A class, for the message that says why it could not be built."""
+        codes = [self._catalog.code(entry) for entry in self._caught.get(name, [])]
+        raised = f" ({', '.join(codes[:3])}{', ...' * (len(codes) > 3)})" if codes else ""
+        return f"the class `{name}` of the catalog `{self._catalog.namespace}`{raised}"
+
+    def _constructor(self, entry: Entry) -> str:
+        catalog = self._catalog
+        parameters = ", ".join(f"{f.name}: {self._type(_annotation(f))}" for f in entry.fields)
+        values = "".join(f"({f.name!a}, {f.type!a}, {f.name}), " for f in entry.fields).rstrip()
+        options = f"        docs_url={catalog.url(entry)!a},\n" if catalog.docs_url else ""
+        options += "        fatal=True,\n" if entry.fatal else ""
+        class_name = catalog.local_name(entry.class_name)
+        return f"""\
+def {entry.name}({parameters}) -> {class_name}:
     {entry.message!a}
     return _v1.make_error(
         {class_name},
@@ -70,33 +202,4 @@ def {entry.name}({", ".join(parameters)}) -> {class_name}:
 
 
 def module(catalog: Catalog) -> str:
-    classes = _class_names(catalog)
-    entries = [entry for entry in catalog.entries.values() if not entry.free_text]
-    shadowed = any(name in catalog.entries for name in _SHADOWABLE)
-    imports = "import builtins as _builtins\n" if shadowed else ""
-    exports = "".join(f"    {name!a},\n" for name in [*classes, *(e.name for e in entries)])
-    head = f'''\
-# {BANNER}
-# ruff: noqa
-# fmt: off
-"""The errors of {catalog.namespace}. Each function returns an exception, for you to raise."""
-
-from __future__ import annotations as _annotations
-
-{imports}import collections.abc as _abc
-
-import errbridge as _errbridge
-import errbridge._v1 as _v1
-
-__all__{"" if exports else ": list[str]"} = [
-{exports}]
-
-_v1.claim_namespace({catalog.namespace!a}, __name__)
-'''
-    return "\n\n".join(
-        [
-            head,
-            *(_class(catalog, name) for name in classes),
-            *(_constructor(catalog, entry, shadowed) for entry in entries),
-        ]
-    )
+    return _Writer(catalog).module()

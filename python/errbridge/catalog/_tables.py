@@ -8,12 +8,28 @@ from typing import Any
 from errbridge._bridge import template
 from errbridge.catalog import _names
 from errbridge.catalog._faults import Fault, hint, quoted
-from errbridge.catalog._model import FIELD_TYPES, NEEDS, Catalog, Entry, ErrorClass, Field
+from errbridge.catalog._model import (
+    FIELD_TYPES,
+    LINT_RULES,
+    NEEDS,
+    REPORTS,
+    Catalog,
+    Entry,
+    ErrorClass,
+    Field,
+)
 from errbridge.catalog._source import Place, Table
 
 SECTIONS: dict[str, type] = {"classes": dict, "errors": dict}
-SETTINGS = dict.fromkeys(("namespace", "python_module", "docs_url", "root_class"), str)
-_CLASS_KEYS = {"base": str, "doc": str}
+SETTINGS = {
+    "namespace": str,
+    "python_module": str,
+    "docs_url": str,
+    "root_class": str,
+    "report": str,
+    "allow": list,
+}
+_CLASS_KEYS = {"base": str, "doc": str, "allow": list}
 _ENTRY_KEYS = {
     "class": str,
     "message": str,
@@ -28,6 +44,7 @@ _ENTRY_KEYS = {
     "cpp": str,
     "tested_by": str,
     "varies": list,
+    "allow": list,
 }
 _TOML_TYPES = {
     str: "a string",
@@ -81,6 +98,11 @@ class Reader:
                 self.fault(f"`{key}` holds {describe(item)}, expected strings", key)
         return tuple(item for item in self[key] if isinstance(item, str))
 
+    def choose(self, key: str, value: str, choices: Collection[str]) -> None:
+        if value not in choices:
+            advice = hint(value, choices, f"the choices are {quoted(choices)}")
+            self.fault(f"`{key}` has the unknown value `{value}`{advice}", key)
+
     def name(self, what: str, name: str, rule: Callable[[str], str | None], *keys: str) -> None:
         if objection := rule(name):
             self.fault(f"{what} `{name}` {objection}", *keys)
@@ -104,11 +126,22 @@ class Reader:
         return used
 
 
+def _read_allow(reader: Reader) -> tuple[str, ...]:
+    rules = reader.strings("allow")
+    for rule in rules:
+        reader.choose("allow", rule, LINT_RULES)
+    return rules
+
+
 def read_settings(reader: Reader, catalog: Catalog) -> None:
     catalog.namespace = reader.required("namespace")
     catalog.python_module = reader.required("python_module")
     catalog.root_class = reader["root_class"]
     catalog.docs_url = reader["docs_url"]
+    catalog.is_headline = reader["report"] == "headline"
+    catalog.allow = _read_allow(reader)
+    if isinstance(reader.table.get("report"), str):
+        reader.choose("report", reader["report"], REPORTS)
     reader.template("docs_url", ("name", "code"))
     for key, rule in (
         ("namespace", _names.namespace),
@@ -120,9 +153,14 @@ def read_settings(reader: Reader, catalog: Catalog) -> None:
 
 
 def read_class(name: str, table: Table, place: Place, faults: list[Fault]) -> ErrorClass:
-    reader = Reader(table, _CLASS_KEYS, place, faults)
+    has_several = isinstance(table.get("base"), list)
+    reader = Reader(table, {**_CLASS_KEYS, "base": list if has_several else str}, place, faults)
     reader.name("the name", name, _names.error_class)
-    return ErrorClass(name, reader.required("base"), reader["doc"].strip(), place)
+    if not has_several:
+        bases = tuple(filter(None, [reader.required("base")]))
+    elif not (bases := reader.strings("base")) and not reader["base"]:
+        reader.fault("`base` is empty", "base")
+    return ErrorClass(name, bases, reader["doc"].strip(), _read_allow(reader), place)
 
 
 @functools.cache
@@ -205,4 +243,5 @@ def read_entry(name: str, component: str, table: Table, place: Place, faults: li
         cpp=reader["cpp"],
         tested_by=reader["tested_by"],
         varies=_read_varies(reader),
+        allow=_read_allow(reader),
     )

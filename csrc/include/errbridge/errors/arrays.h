@@ -9,8 +9,8 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status unknown_dtype(
-    ::errbridge::field::Str name,
-    ::errbridge::field::List<::errbridge::field::DType> nearest,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::List<::errbridge::field::DType> nearest_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_dtype", ::errbridge::Kind::DType,
@@ -18,12 +18,12 @@ inline ::errbridge::Status unknown_dtype(
       "there is no dtype called `{name}`",
       "the nearest names are {nearest}",
       "name nearest", "", false};
-  return ::errbridge::make_error(kEntry, where, name, nearest);
+  return ::errbridge::make_error(kEntry, where, name_, nearest_);
 }
 
 inline ::errbridge::Status unsupported_dtype(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unsupported_dtype", ::errbridge::Kind::DType,
@@ -31,11 +31,11 @@ inline ::errbridge::Status unsupported_dtype(
       "{tensor} has dtype {actual}, which is not a number format that errbridge knows",
       "convert it to a bool, integer, float or complex dtype",
       "tensor actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, actual_);
 }
 
 inline ::errbridge::Status unknown_device(
-    ::errbridge::field::Str name,
+    ::errbridge::field::Str name_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_device", ::errbridge::Kind::DevicePlacement,
@@ -43,13 +43,13 @@ inline ::errbridge::Status unknown_device(
       "`{name}` is not the name of a device",
       "write it as `cpu`, `cuda` or `cuda:1`",
       "name", "", false};
-  return ::errbridge::make_error(kEntry, where, name);
+  return ::errbridge::make_error(kEntry, where, name_);
 }
 
 inline ::errbridge::Status invalid_setting(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Str actual,
-    ::errbridge::field::Str expected,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Str actual_,
+    ::errbridge::field::Str expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.invalid_setting", ::errbridge::Kind::Validation,
@@ -57,13 +57,13 @@ inline ::errbridge::Status invalid_setting(
       "`{name}` is {actual}, expected {expected}",
       "",
       "name actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, name, actual, expected);
+  return ::errbridge::make_error(kEntry, where, name_, actual_, expected_);
 }
 
 inline ::errbridge::Status rank_limit(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int rank,
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int rank_,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.rank_limit", ::errbridge::Kind::Shape,
@@ -71,12 +71,12 @@ inline ::errbridge::Status rank_limit(
       "{tensor} has rank {rank}, and the limit is {limit}",
       "merge some of its axes",
       "tensor rank limit", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, rank, limit);
+  return ::errbridge::make_error(kEntry, where, tensor_, rank_, limit_);
 }
 
 inline ::errbridge::Status stride_count(
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Shape strides,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Shape strides_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.stride_count", ::errbridge::Kind::Layout,
@@ -84,13 +84,13 @@ inline ::errbridge::Status stride_count(
       "shape {shape} and strides {strides} differ in length",
       "give one stride for each axis",
       "shape strides", "", false};
-  return ::errbridge::make_error(kEntry, where, shape, strides);
+  return ::errbridge::make_error(kEntry, where, shape_, strides_);
 }
 
 inline ::errbridge::Status negative_size(
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Int axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Int axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.negative_size", ::errbridge::Kind::Shape,
@@ -98,12 +98,12 @@ inline ::errbridge::Status negative_size(
       "axis {axis} of shape {shape} has the negative size {size}",
       "",
       "shape axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, shape, axis, size);
+  return ::errbridge::make_error(kEntry, where, shape_, axis_, size_);
 }
 
 inline ::errbridge::Status size_overflow(
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::DType dtype,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::DType dtype_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.size_overflow", ::errbridge::Kind::Shape,
@@ -111,13 +111,13 @@ inline ::errbridge::Status size_overflow(
       "a {dtype} tensor of shape {shape} spans more bytes than 64 bits can count",
       "",
       "shape dtype", "", false};
-  return ::errbridge::make_error(kEntry, where, shape, dtype);
+  return ::errbridge::make_error(kEntry, where, shape_, dtype_);
 }
 
 inline ::errbridge::Status not_a_tensor(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int position,
-    ::errbridge::field::Str actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int position_,
+    ::errbridge::field::Str actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_a_tensor", ::errbridge::Kind::Validation,
@@ -125,12 +125,12 @@ inline ::errbridge::Status not_a_tensor(
       "input {tensor} at position {position} has type `{actual}`, expected a tensor",
       "pass an array, such as one from `numpy.asarray`",
       "tensor position actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, position, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, position_, actual_);
 }
 
 inline ::errbridge::Status export_failed(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str type,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str type_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.export_failed", ::errbridge::Kind::Layout,
@@ -138,11 +138,11 @@ inline ::errbridge::Status export_failed(
       "could not read {tensor}, because its type `{type}` refused to export it",
       "",
       "tensor type", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, type);
+  return ::errbridge::make_error(kEntry, where, tensor_, type_);
 }
 
 inline ::errbridge::Status not_a_capsule(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_a_capsule", ::errbridge::Kind::Validation,
@@ -150,13 +150,13 @@ inline ::errbridge::Status not_a_capsule(
       "{tensor} gave something other than an unused DLPack capsule",
       "pass the array itself",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status malformed_dlpack(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str field,
-    ::errbridge::field::Int value,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str field_,
+    ::errbridge::field::Int value_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.malformed_dlpack", ::errbridge::Kind::Validation,
@@ -164,11 +164,11 @@ inline ::errbridge::Status malformed_dlpack(
       "the DLPack capsule of {tensor} has the invalid value {value} for `{field}`",
       "report this to the authors of the library that made the array",
       "tensor field value", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, field, value);
+  return ::errbridge::make_error(kEntry, where, tensor_, field_, value_);
 }
 
 inline ::errbridge::Status byte_order(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.byte_order", ::errbridge::Kind::Layout,
@@ -176,11 +176,11 @@ inline ::errbridge::Status byte_order(
       "{tensor} is stored in the opposite byte order to this machine's",
       "convert it with `.astype(array.dtype.newbyteorder())`",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status lazy_conjugate(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.lazy_conjugate", ::errbridge::Kind::Layout,
@@ -188,11 +188,11 @@ inline ::errbridge::Status lazy_conjugate(
       "{tensor} is lazily conjugated, so its memory holds other values than it shows",
       "call `.resolve_conj()` on it",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status lazy_negation(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.lazy_negation", ::errbridge::Kind::Layout,
@@ -200,13 +200,13 @@ inline ::errbridge::Status lazy_negation(
       "{tensor} is lazily negated, so its memory holds other values than it shows",
       "call `.resolve_neg()` on it",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status ragged_strides(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType dtype,
-    ::errbridge::field::Bytes size,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::Bytes size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.ragged_strides", ::errbridge::Kind::Layout,
@@ -214,11 +214,11 @@ inline ::errbridge::Status ragged_strides(
       "the strides of {tensor} are not multiples of {size}, the size of {dtype}",
       "pass a copy of it",
       "tensor dtype size", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, dtype, size);
+  return ::errbridge::make_error(kEntry, where, tensor_, dtype_, size_);
 }
 
 inline ::errbridge::Status not_strided(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_strided", ::errbridge::Kind::Layout,
@@ -226,14 +226,14 @@ inline ::errbridge::Status not_strided(
       "{tensor} is not a plain array of elements at fixed strides",
       "convert it to a dense array",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status allocation_failed(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::DType dtype,
-    ::errbridge::field::Bytes size,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::Bytes size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.allocation_failed", ::errbridge::Kind::OutOfMemory,
@@ -241,7 +241,7 @@ inline ::errbridge::Status allocation_failed(
       "could not allocate {size} for {tensor}, of shape {shape} and dtype {dtype}",
       "work on smaller pieces",
       "tensor shape dtype size", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape, dtype, size);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_, dtype_, size_);
 }
 
 }  // namespace errors

@@ -9,9 +9,9 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status namespace_conflict(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Str first,
-    ::errbridge::field::Str second,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Str first_,
+    ::errbridge::field::Str second_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.namespace_conflict", ::errbridge::Kind::Dispatch,
@@ -19,13 +19,13 @@ inline ::errbridge::Status namespace_conflict(
       "the catalogs of `{first}` and `{second}` both claim the namespace `{name}`",
       "give one of them another `namespace` in its catalog.toml, and rebuild it",
       "name first second", "", false};
-  return ::errbridge::make_error(kEntry, where, name, first, second);
+  return ::errbridge::make_error(kEntry, where, name_, first_, second_);
 }
 
 inline ::errbridge::Status malformed_error_data(
-    ::errbridge::field::Str path,
-    ::errbridge::field::Str expected,
-    ::errbridge::field::Str actual,
+    ::errbridge::field::Str path_,
+    ::errbridge::field::Str expected_,
+    ::errbridge::field::Str actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.malformed_error_data", ::errbridge::Kind::Validation,
@@ -33,12 +33,12 @@ inline ::errbridge::Status malformed_error_data(
       "`{path}` is {actual}, expected {expected}",
       "pass `from_dict` what `to_dict` returned",
       "path expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, path, expected, actual);
+  return ::errbridge::make_error(kEntry, where, path_, expected_, actual_);
 }
 
 inline ::errbridge::Status error_data_too_new(
-    ::errbridge::field::Int version,
-    ::errbridge::field::Int supported,
+    ::errbridge::field::Int version_,
+    ::errbridge::field::Int supported_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.error_data_too_new", ::errbridge::Kind::Validation,
@@ -46,7 +46,7 @@ inline ::errbridge::Status error_data_too_new(
       "the error's data has format version {version}, and this errbridge reads up to {supported}",
       "upgrade errbridge in this process",
       "version supported", "", false};
-  return ::errbridge::make_error(kEntry, where, version, supported);
+  return ::errbridge::make_error(kEntry, where, version_, supported_);
 }
 
 }  // namespace errors

@@ -9,9 +9,9 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status input_dtype(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType expected,
-    ::errbridge::field::DType actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType expected_,
+    ::errbridge::field::DType actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_dtype", ::errbridge::Kind::DType,
@@ -19,13 +19,13 @@ inline ::errbridge::Status input_dtype(
       "input {tensor} has dtype {actual}, expected {expected}",
       "convert the argument to {expected}, or declare {tensor} as {actual}",
       "tensor expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, expected_, actual_);
 }
 
 inline ::errbridge::Status input_dtype_choice(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::List<::errbridge::field::DType> expected,
-    ::errbridge::field::DType actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::List<::errbridge::field::DType> expected_,
+    ::errbridge::field::DType actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_dtype_choice", ::errbridge::Kind::DType,
@@ -33,15 +33,15 @@ inline ::errbridge::Status input_dtype_choice(
       "input {tensor} has dtype {actual}, expected one of {expected}",
       "convert the argument to one of those",
       "tensor expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, expected_, actual_);
 }
 
 inline ::errbridge::Status input_rank(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int position,
-    ::errbridge::field::Int expected,
-    ::errbridge::field::Int actual,
-    ::errbridge::field::Shape shape,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int position_,
+    ::errbridge::field::Int expected_,
+    ::errbridge::field::Int actual_,
+    ::errbridge::field::Shape shape_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_rank", ::errbridge::Kind::Shape,
@@ -49,13 +49,13 @@ inline ::errbridge::Status input_rank(
       "input {tensor} at position {position} has rank {actual} and shape {shape}, expected rank {expected}",
       "reshape the argument to rank {expected}, or declare {tensor} with rank {actual}",
       "tensor position expected actual shape", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, position, expected, actual, shape);
+  return ::errbridge::make_error(kEntry, where, tensor_, position_, expected_, actual_, shape_);
 }
 
 inline ::errbridge::Status input_size(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int expected,
-    ::errbridge::field::Int actual,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int expected_,
+    ::errbridge::field::Int actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_size", ::errbridge::Kind::Shape,
@@ -63,14 +63,14 @@ inline ::errbridge::Status input_size(
       "{axis} has size {actual}, expected {expected}",
       "pass an input in which that axis has size {expected}, or declare its size as -1",
       "axis expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, expected, actual);
+  return ::errbridge::make_error(kEntry, where, axis_, expected_, actual_);
 }
 
 inline ::errbridge::Status extent_conflict(
-    ::errbridge::field::Axis first,
-    ::errbridge::field::Int first_size,
-    ::errbridge::field::Axis second,
-    ::errbridge::field::Int second_size,
+    ::errbridge::field::Axis first_,
+    ::errbridge::field::Int first_size_,
+    ::errbridge::field::Axis second_,
+    ::errbridge::field::Int second_size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.extent_conflict", ::errbridge::Kind::Shape,
@@ -78,12 +78,12 @@ inline ::errbridge::Status extent_conflict(
       "{first} has size {first_size}, but {second} has size {second_size}",
       "pass inputs in which these sizes agree, or give the two extents different names",
       "first first_size second second_size", "", false};
-  return ::errbridge::make_error(kEntry, where, first, first_size, second, second_size);
+  return ::errbridge::make_error(kEntry, where, first_, first_size_, second_, second_size_);
 }
 
 inline ::errbridge::Status input_count(
-    ::errbridge::field::Int expected,
-    ::errbridge::field::Int actual,
+    ::errbridge::field::Int expected_,
+    ::errbridge::field::Int actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_count", ::errbridge::Kind::Validation,
@@ -91,11 +91,11 @@ inline ::errbridge::Status input_count(
       "the number of inputs is {actual}, expected {expected}",
       "pass one argument for each declared input, in the order of the declarations",
       "expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, expected, actual);
+  return ::errbridge::make_error(kEntry, where, expected_, actual_);
 }
 
 inline ::errbridge::Status missing_input(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.missing_input", ::errbridge::Kind::Validation,
@@ -103,12 +103,12 @@ inline ::errbridge::Status missing_input(
       "input {tensor} was not passed",
       "pass {tensor} by position or by name",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status unknown_input(
-    ::errbridge::field::Str name,
-    ::errbridge::field::List<::errbridge::field::Tensor> remaining,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::List<::errbridge::field::Tensor> remaining_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_input", ::errbridge::Kind::Validation,
@@ -116,13 +116,13 @@ inline ::errbridge::Status unknown_input(
       "`{name}` is not one of the inputs that remain to be given, which are {remaining}",
       "",
       "name remaining", "", false};
-  return ::errbridge::make_error(kEntry, where, name, remaining);
+  return ::errbridge::make_error(kEntry, where, name_, remaining_);
 }
 
 inline ::errbridge::Status input_device(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Device expected,
-    ::errbridge::field::Device actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Device expected_,
+    ::errbridge::field::Device actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_device", ::errbridge::Kind::DevicePlacement,
@@ -130,12 +130,12 @@ inline ::errbridge::Status input_device(
       "input {tensor} is on {actual}, expected {expected}",
       "move {tensor} to {expected}",
       "tensor expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, expected_, actual_);
 }
 
 inline ::errbridge::Status mixed_devices(
-    ::errbridge::field::List<::errbridge::field::Tensor> tensors,
-    ::errbridge::field::List<::errbridge::field::Device> devices,
+    ::errbridge::field::List<::errbridge::field::Tensor> tensors_,
+    ::errbridge::field::List<::errbridge::field::Device> devices_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.mixed_devices", ::errbridge::Kind::DevicePlacement,
@@ -143,14 +143,14 @@ inline ::errbridge::Status mixed_devices(
       "{tensors} are on {devices}, and have to be on one device",
       "move them all to one device",
       "tensors devices", "", false};
-  return ::errbridge::make_error(kEntry, where, tensors, devices);
+  return ::errbridge::make_error(kEntry, where, tensors_, devices_);
 }
 
 inline ::errbridge::Status not_contiguous(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Shape expected,
-    ::errbridge::field::Shape actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Shape expected_,
+    ::errbridge::field::Shape actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_contiguous", ::errbridge::Kind::Layout,
@@ -158,13 +158,13 @@ inline ::errbridge::Status not_contiguous(
       "{tensor} of shape {shape} has strides {actual}, expected the contiguous {expected}",
       "pass a contiguous copy, from `.contiguous()` or `numpy.ascontiguousarray`",
       "tensor shape expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_, expected_, actual_);
 }
 
 inline ::errbridge::Status misaligned(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Bytes remainder,
-    ::errbridge::field::Bytes alignment,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Bytes remainder_,
+    ::errbridge::field::Bytes alignment_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.misaligned", ::errbridge::Kind::Layout,
@@ -172,11 +172,11 @@ inline ::errbridge::Status misaligned(
       "the address of {tensor} is {remainder} past a multiple of {alignment}",
       "copy it with `.clone()` or `.copy()`; `.contiguous()` would return the same view",
       "tensor remainder alignment", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, remainder, alignment);
+  return ::errbridge::make_error(kEntry, where, tensor_, remainder_, alignment_);
 }
 
 inline ::errbridge::Status read_only(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.read_only", ::errbridge::Kind::Layout,
@@ -184,13 +184,13 @@ inline ::errbridge::Status read_only(
       "{tensor} is read-only, and would be written to",
       "pass a writable array",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status overlaps_itself(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Shape strides,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Shape strides_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.overlaps_itself", ::errbridge::Kind::Layout,
@@ -198,12 +198,12 @@ inline ::errbridge::Status overlaps_itself(
       "{tensor} would be written to, but with shape {shape} and strides {strides} its elements share memory",
       "pass a copy of it",
       "tensor shape strides", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape, strides);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_, strides_);
 }
 
 inline ::errbridge::Status overlaps_argument(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Tensor other,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Tensor other_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.overlaps_argument", ::errbridge::Kind::Layout,
@@ -211,15 +211,15 @@ inline ::errbridge::Status overlaps_argument(
       "{tensor} would be written to, but shares part of its memory with {other}",
       "pass a copy of {other}",
       "tensor other", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, other);
+  return ::errbridge::make_error(kEntry, where, tensor_, other_);
 }
 
 inline ::errbridge::Status index_width(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Int largest,
-    ::errbridge::field::Int bits,
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Int largest_,
+    ::errbridge::field::Int bits_,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.index_width", ::errbridge::Kind::Layout,
@@ -227,11 +227,11 @@ inline ::errbridge::Status index_width(
       "{tensor} of shape {shape} has offsets up to {largest}, and {bits}-bit indexing reaches {limit}",
       "split {tensor} into smaller pieces",
       "tensor shape largest bits limit", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape, largest, bits, limit);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_, largest_, bits_, limit_);
 }
 
 inline ::errbridge::Status no_memory(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.no_memory", ::errbridge::Kind::DevicePlacement,
@@ -239,13 +239,13 @@ inline ::errbridge::Status no_memory(
       "{tensor} is only a description, and has no memory",
       "pass a real array",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status host_copy(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Device source,
-    ::errbridge::field::Device destination,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Device source_,
+    ::errbridge::field::Device destination_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.host_copy", ::errbridge::Kind::DevicePlacement,
@@ -253,13 +253,13 @@ inline ::errbridge::Status host_copy(
       "cannot copy {tensor} from {source} to {destination} with a host copy",
       "move the data with the device's own library, such as PyTorch's `copy_`",
       "tensor source destination", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, source, destination);
+  return ::errbridge::make_error(kEntry, where, tensor_, source_, destination_);
 }
 
 inline ::errbridge::Status copy_dtype(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType expected,
-    ::errbridge::field::DType actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType expected_,
+    ::errbridge::field::DType actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.copy_dtype", ::errbridge::Kind::DType,
@@ -267,13 +267,13 @@ inline ::errbridge::Status copy_dtype(
       "cannot copy {tensor} of dtype {actual} into a buffer of dtype {expected}",
       "convert {tensor} to {expected}",
       "tensor expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, expected_, actual_);
 }
 
 inline ::errbridge::Status copy_shape(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape expected,
-    ::errbridge::field::Shape actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape expected_,
+    ::errbridge::field::Shape actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.copy_shape", ::errbridge::Kind::Shape,
@@ -281,7 +281,7 @@ inline ::errbridge::Status copy_shape(
       "cannot copy {tensor} of shape {actual} into a buffer of shape {expected}",
       "copy into a buffer of shape {actual}",
       "tensor expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, expected_, actual_);
 }
 
 }  // namespace errors

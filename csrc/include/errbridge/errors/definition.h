@@ -9,7 +9,7 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status foreign_value(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.foreign_value", ::errbridge::Kind::Validation,
@@ -17,12 +17,12 @@ inline ::errbridge::Status foreign_value(
       "{tensor} belongs to another definition",
       "define it again in this one",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status definition_state(
-    ::errbridge::field::Str action,
-    ::errbridge::field::Str when,
+    ::errbridge::field::Str action_,
+    ::errbridge::field::Str when_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.definition_state", ::errbridge::Kind::Validation,
@@ -30,7 +30,7 @@ inline ::errbridge::Status definition_state(
       "`{action}` cannot be used {when}",
       "",
       "action when", "", false};
-  return ::errbridge::make_error(kEntry, where, action, when);
+  return ::errbridge::make_error(kEntry, where, action_, when_);
 }
 
 inline ::errbridge::Status truth_value(
@@ -56,7 +56,7 @@ inline ::errbridge::Status definition_pickled(
 }
 
 inline ::errbridge::Status program_size(
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.program_size", ::errbridge::Kind::Validation,
@@ -64,14 +64,14 @@ inline ::errbridge::Status program_size(
       "the program has more than {limit} values, which is the limit",
       "split it into several fusions",
       "limit", "", false};
-  return ::errbridge::make_error(kEntry, where, limit);
+  return ::errbridge::make_error(kEntry, where, limit_);
 }
 
 inline ::errbridge::Status collective_missing(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Str mesh_axis,
-    ::errbridge::field::Str collective,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Str mesh_axis_,
+    ::errbridge::field::Str collective_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.collective_missing", ::errbridge::Kind::Sharding,
@@ -79,14 +79,14 @@ inline ::errbridge::Status collective_missing(
       "`{operation}` needs an {collective}, because {axis} is split along mesh axis `{mesh_axis}`",
       "end the fusion before this operation, and run the {collective} between fusions",
       "operation axis mesh_axis collective", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis, mesh_axis, collective);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_, mesh_axis_, collective_);
 }
 
 inline ::errbridge::Status mesh_position(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Str mesh_axis,
-    ::errbridge::field::Int last,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Str mesh_axis_,
+    ::errbridge::field::Int last_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.mesh_position", ::errbridge::Kind::Sharding,
@@ -94,7 +94,7 @@ inline ::errbridge::Status mesh_position(
       "`{operation}` needs this device's part of {axis}, and its position along mesh axis `{mesh_axis}` is not known",
       "pass `coordinates={{\"{mesh_axis}\": position}}`, with a position from 0 to {last}",
       "operation axis mesh_axis last", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis, mesh_axis, last);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_, mesh_axis_, last_);
 }
 
 }  // namespace errors

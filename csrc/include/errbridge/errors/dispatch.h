@@ -9,10 +9,10 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status kernel_memory(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Device device,
-    ::errbridge::field::List<::errbridge::field::Device> reads,
-    ::errbridge::field::Str origin,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Device device_,
+    ::errbridge::field::List<::errbridge::field::Device> reads_,
+    ::errbridge::field::Str origin_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.kernel_memory", ::errbridge::Kind::Dispatch,
@@ -20,14 +20,14 @@ inline ::errbridge::Status kernel_memory(
       "the kernel for `{operation}` at {origin} reads {reads} memory, and cannot be registered for {device}",
       "register a kernel that was written for {device}",
       "operation device reads origin", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, device, reads, origin);
+  return ::errbridge::make_error(kEntry, where, operation_, device_, reads_, origin_);
 }
 
 inline ::errbridge::Status duplicate_kernel(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Device device,
-    ::errbridge::field::Str first,
-    ::errbridge::field::Str second,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Device device_,
+    ::errbridge::field::Str first_,
+    ::errbridge::field::Str second_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.duplicate_kernel", ::errbridge::Kind::Dispatch,
@@ -35,15 +35,15 @@ inline ::errbridge::Status duplicate_kernel(
       "`{operation}` already has a kernel for {device} from {first}, and {second} registers another",
       "remove one of the two registrations",
       "operation device first second", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, device, first, second);
+  return ::errbridge::make_error(kEntry, where, operation_, device_, first_, second_);
 }
 
 inline ::errbridge::Status kernel_body_shared(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Device device,
-    ::errbridge::field::List<::errbridge::field::Device> reads,
-    ::errbridge::field::Str first,
-    ::errbridge::field::Str second,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Device device_,
+    ::errbridge::field::List<::errbridge::field::Device> reads_,
+    ::errbridge::field::Str first_,
+    ::errbridge::field::Str second_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.kernel_body_shared", ::errbridge::Kind::Dispatch,
@@ -51,13 +51,13 @@ inline ::errbridge::Status kernel_body_shared(
       "the kernel for `{operation}` on {device} at {second} is the same function as the one at {first}, which reads {reads} memory",
       "if two libraries each define a function of that name, rename one; `python -m errbridge audit` finds such pairs",
       "operation device reads first second", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, device, reads, first, second);
+  return ::errbridge::make_error(kEntry, where, operation_, device_, reads_, first_, second_);
 }
 
 inline ::errbridge::Status no_kernel_for_device(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Device device,
-    ::errbridge::field::List<::errbridge::field::Device> devices,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Device device_,
+    ::errbridge::field::List<::errbridge::field::Device> devices_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.no_kernel_for_device", ::errbridge::Kind::Lowering,
@@ -65,7 +65,7 @@ inline ::errbridge::Status no_kernel_for_device(
       "`{operation}` has no kernel for {device}; the devices that have one are: {devices}",
       "move the tensors to a device that has a kernel, or register one for {device}",
       "operation device devices", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, device, devices);
+  return ::errbridge::make_error(kEntry, where, operation_, device_, devices_);
 }
 
 }  // namespace errors

@@ -9,8 +9,8 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status unknown_operation(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::List<::errbridge::field::Str> nearest,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::List<::errbridge::field::Str> nearest_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_operation", ::errbridge::Kind::Lowering,
@@ -18,13 +18,13 @@ inline ::errbridge::Status unknown_operation(
       "there is no operation `{operation}` in this back end",
       "the nearest that exist are {nearest}",
       "operation nearest", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, nearest);
+  return ::errbridge::make_error(kEntry, where, operation_, nearest_);
 }
 
 inline ::errbridge::Status no_kernel_for_dtype(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType dtype,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType dtype_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.no_kernel_for_dtype", ::errbridge::Kind::Lowering,
@@ -32,14 +32,14 @@ inline ::errbridge::Status no_kernel_for_dtype(
       "this back end has no kernel for `{operation}` on {tensor} in {dtype}",
       "compute this step outside the fusion, or cast {tensor} to a dtype that has one, such as float32",
       "operation tensor dtype", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, tensor, dtype);
+  return ::errbridge::make_error(kEntry, where, operation_, tensor_, dtype_);
 }
 
 inline ::errbridge::Status index_range(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int index,
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int index_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.index_range", ::errbridge::Kind::Validation,
@@ -47,12 +47,12 @@ inline ::errbridge::Status index_range(
       "{tensor} holds the index {index}, which is outside {axis} of size {size}",
       "keep every index at least 0 and below {size}",
       "tensor index axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, index, axis, size);
+  return ::errbridge::make_error(kEntry, where, tensor_, index_, axis_, size_);
 }
 
 inline ::errbridge::Status division_by_zero(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.division_by_zero", ::errbridge::Kind::Validation,
@@ -60,12 +60,12 @@ inline ::errbridge::Status division_by_zero(
       "`{operation}` divides integers by {tensor}, which holds a 0",
       "replace the zeros with `fd.ops.where` before dividing, or divide floats",
       "operation tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, tensor);
+  return ::errbridge::make_error(kEntry, where, operation_, tensor_);
 }
 
 inline ::errbridge::Status matmul_failed(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::DType dtype,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::DType dtype_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.matmul_failed", ::errbridge::Kind::Lowering,
@@ -73,12 +73,12 @@ inline ::errbridge::Status matmul_failed(
       "the inputs' array library could not compute `{operation}` in {dtype}",
       "cast the operands to float32",
       "operation dtype", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, dtype);
+  return ::errbridge::make_error(kEntry, where, operation_, dtype_);
 }
 
 inline ::errbridge::Status no_array_dtype(
-    ::errbridge::field::Str library,
-    ::errbridge::field::DType dtype,
+    ::errbridge::field::Str library_,
+    ::errbridge::field::DType dtype_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.no_array_dtype", ::errbridge::Kind::Lowering,
@@ -86,12 +86,12 @@ inline ::errbridge::Status no_array_dtype(
       "{library} has no dtype {dtype}, which a result of this program has",
       "cast the result to another dtype",
       "library dtype", "", false};
-  return ::errbridge::make_error(kEntry, where, library, dtype);
+  return ::errbridge::make_error(kEntry, where, library_, dtype_);
 }
 
 inline ::errbridge::Status no_back_end(
-    ::errbridge::field::Device device,
-    ::errbridge::field::Str library,
+    ::errbridge::field::Device device_,
+    ::errbridge::field::Str library_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.no_back_end", ::errbridge::Kind::Lowering,
@@ -99,13 +99,13 @@ inline ::errbridge::Status no_back_end(
       "a fusion cannot run on {device} with arrays of {library}",
       "use host arrays, or PyTorch tensors on a CUDA device",
       "device library", "", false};
-  return ::errbridge::make_error(kEntry, where, device, library);
+  return ::errbridge::make_error(kEntry, where, device_, library_);
 }
 
 inline ::errbridge::Status kernel_compilation(
-    ::errbridge::field::Version version,
-    ::errbridge::field::Str arch,
-    ::errbridge::field::Str complaint,
+    ::errbridge::field::Version version_,
+    ::errbridge::field::Str arch_,
+    ::errbridge::field::Str complaint_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.kernel_compilation", ::errbridge::Kind::Lowering,
@@ -113,7 +113,7 @@ inline ::errbridge::Status kernel_compilation(
       "NVRTC {version} could not compile a kernel for {arch}: {complaint}",
       "",
       "version arch complaint", "", false};
-  return ::errbridge::make_error(kEntry, where, version, arch, complaint);
+  return ::errbridge::make_error(kEntry, where, version_, arch_, complaint_);
 }
 
 }  // namespace errors

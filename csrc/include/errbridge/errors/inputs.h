@@ -9,9 +9,9 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status scalar_dtype(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType expected,
-    ::errbridge::field::DType actual,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType expected_,
+    ::errbridge::field::DType actual_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.scalar_dtype", ::errbridge::Kind::DType,
@@ -19,12 +19,12 @@ inline ::errbridge::Status scalar_dtype(
       "the scalar {tensor} has dtype {expected}, and was given a value of dtype {actual}",
       "pass a value of dtype {expected}, or declare {tensor} as {actual}",
       "tensor expected actual", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, expected, actual);
+  return ::errbridge::make_error(kEntry, where, tensor_, expected_, actual_);
 }
 
 inline ::errbridge::Status scalar_range(
-    ::errbridge::field::Int value,
-    ::errbridge::field::DType dtype,
+    ::errbridge::field::Int value_,
+    ::errbridge::field::DType dtype_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.scalar_range", ::errbridge::Kind::DType,
@@ -32,14 +32,14 @@ inline ::errbridge::Status scalar_range(
       "the integer {value} does not fit in {dtype}",
       "use a wider dtype",
       "value dtype", "", false};
-  return ::errbridge::make_error(kEntry, where, value, dtype);
+  return ::errbridge::make_error(kEntry, where, value_, dtype_);
 }
 
 inline ::errbridge::Status not_a_scalar(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int position,
-    ::errbridge::field::Str actual,
-    ::errbridge::field::DType expected,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int position_,
+    ::errbridge::field::Str actual_,
+    ::errbridge::field::DType expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_a_scalar", ::errbridge::Kind::Validation,
@@ -47,12 +47,12 @@ inline ::errbridge::Status not_a_scalar(
       "input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}",
       "",
       "tensor position actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, position, actual, expected);
+  return ::errbridge::make_error(kEntry, where, tensor_, position_, actual_, expected_);
 }
 
 inline ::errbridge::Status not_a_vector(
-    ::errbridge::field::Int position,
-    ::errbridge::field::Int length,
+    ::errbridge::field::Int position_,
+    ::errbridge::field::Int length_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_a_vector", ::errbridge::Kind::Validation,
@@ -60,13 +60,13 @@ inline ::errbridge::Status not_a_vector(
       "the input at position {position} is not a list of {length} integers",
       "",
       "position length", "", false};
-  return ::errbridge::make_error(kEntry, where, position, length);
+  return ::errbridge::make_error(kEntry, where, position_, length_);
 }
 
 inline ::errbridge::Status input_stride(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int actual,
-    ::errbridge::field::Int expected,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int actual_,
+    ::errbridge::field::Int expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.input_stride", ::errbridge::Kind::Layout,
@@ -74,11 +74,11 @@ inline ::errbridge::Status input_stride(
       "{axis} has stride {actual}, but was declared contiguous, which needs {expected}",
       "pass a copy in the declared layout, or declare that axis with `contiguity` False",
       "axis actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, actual, expected);
+  return ::errbridge::make_error(kEntry, where, axis_, actual_, expected_);
 }
 
 inline ::errbridge::Status alias_not_input(
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.alias_not_input", ::errbridge::Kind::Validation,
@@ -86,14 +86,14 @@ inline ::errbridge::Status alias_not_input(
       "{tensor} is not a tensor input, so no output can be written over it",
       "pass a tensor from `define_tensor` as `alias_input`",
       "tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor);
+  return ::errbridge::make_error(kEntry, where, tensor_);
 }
 
 inline ::errbridge::Status alias_dtype(
-    ::errbridge::field::Tensor output,
-    ::errbridge::field::DType actual,
-    ::errbridge::field::Tensor input,
-    ::errbridge::field::DType expected,
+    ::errbridge::field::Tensor output_,
+    ::errbridge::field::DType actual_,
+    ::errbridge::field::Tensor input_,
+    ::errbridge::field::DType expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.alias_dtype", ::errbridge::Kind::DType,
@@ -101,14 +101,14 @@ inline ::errbridge::Status alias_dtype(
       "cannot write {output} of dtype {actual} over input {input} of dtype {expected}",
       "cast {output} to {expected}",
       "output actual input expected", "", false};
-  return ::errbridge::make_error(kEntry, where, output, actual, input, expected);
+  return ::errbridge::make_error(kEntry, where, output_, actual_, input_, expected_);
 }
 
 inline ::errbridge::Status alias_shape(
-    ::errbridge::field::Tensor output,
-    ::errbridge::field::Shape actual,
-    ::errbridge::field::Tensor input,
-    ::errbridge::field::Shape expected,
+    ::errbridge::field::Tensor output_,
+    ::errbridge::field::Shape actual_,
+    ::errbridge::field::Tensor input_,
+    ::errbridge::field::Shape expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.alias_shape", ::errbridge::Kind::Shape,
@@ -116,13 +116,13 @@ inline ::errbridge::Status alias_shape(
       "cannot write {output} of shape {actual} over input {input} of shape {expected}",
       "leave out `alias_input`, so that {output} gets memory of its own",
       "output actual input expected", "", false};
-  return ::errbridge::make_error(kEntry, where, output, actual, input, expected);
+  return ::errbridge::make_error(kEntry, where, output_, actual_, input_, expected_);
 }
 
 inline ::errbridge::Status alias_twice(
-    ::errbridge::field::Tensor first,
-    ::errbridge::field::Tensor second,
-    ::errbridge::field::Tensor input,
+    ::errbridge::field::Tensor first_,
+    ::errbridge::field::Tensor second_,
+    ::errbridge::field::Tensor input_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.alias_twice", ::errbridge::Kind::Validation,
@@ -130,7 +130,7 @@ inline ::errbridge::Status alias_twice(
       "both {first} and {second} would be written over input {input}",
       "leave out `alias_input` for one of them",
       "first second input", "", false};
-  return ::errbridge::make_error(kEntry, where, first, second, input);
+  return ::errbridge::make_error(kEntry, where, first_, second_, input_);
 }
 
 }  // namespace errors

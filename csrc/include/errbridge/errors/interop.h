@@ -9,8 +9,8 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status cuda_out_of_memory(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_out_of_memory", ::errbridge::Kind::OutOfMemory,
@@ -18,12 +18,12 @@ inline ::errbridge::Status cuda_out_of_memory(
       "could not allocate device memory: {name}",
       "retry with smaller inputs, or free device memory",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_no_kernel_image(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_no_kernel_image", ::errbridge::Kind::DeviceCapability,
@@ -31,12 +31,12 @@ inline ::errbridge::Status cuda_no_kernel_image(
       "the library has no code for this device's architecture: {name}",
       "install or compile a build that includes this device's architecture",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_driver_too_old(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_driver_too_old", ::errbridge::Kind::DeviceCapability,
@@ -44,12 +44,12 @@ inline ::errbridge::Status cuda_driver_too_old(
       "the NVIDIA driver is missing, or too old for this CUDA runtime: {name}",
       "upgrade the driver, or install a build for an older CUDA",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_no_usable_device(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_no_usable_device", ::errbridge::Kind::DeviceCapability,
@@ -57,12 +57,12 @@ inline ::errbridge::Status cuda_no_usable_device(
       "no usable CUDA device was found: {name}",
       "check that `nvidia-smi` lists one, and that `CUDA_VISIBLE_DEVICES` does not hide it",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_not_supported(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_not_supported", ::errbridge::Kind::DeviceCapability,
@@ -70,12 +70,12 @@ inline ::errbridge::Status cuda_not_supported(
       "the device or its driver does not support the operation: {name}",
       "",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_invalid_device(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_invalid_device", ::errbridge::Kind::DevicePlacement,
@@ -83,12 +83,12 @@ inline ::errbridge::Status cuda_invalid_device(
       "there is no CUDA device with that index: {name}",
       "",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_launch_resources(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_launch_resources", ::errbridge::Kind::Scheduling,
@@ -96,12 +96,12 @@ inline ::errbridge::Status cuda_launch_resources(
       "the launch needs more registers or shared memory than the device has: {name}",
       "use fewer threads in each block",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_launch_shape(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_launch_shape", ::errbridge::Kind::Scheduling,
@@ -109,12 +109,12 @@ inline ::errbridge::Status cuda_launch_shape(
       "the device refused the shape of the grid, block or cluster: {name}",
       "pass the same launch to `Target.check_launch`, which names the limit",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_invalid_binary(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_invalid_binary", ::errbridge::Kind::Lowering,
@@ -122,12 +122,12 @@ inline ::errbridge::Status cuda_invalid_binary(
       "the driver could not load the kernel's code: {name}",
       "",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_context_lost(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_context_lost", ::errbridge::Kind::Execution,
@@ -135,12 +135,12 @@ inline ::errbridge::Status cuda_context_lost(
       "a kernel faulted, and the device cannot be used again in this process: {name}",
       "run with `CUDA_LAUNCH_BLOCKING=1` to find the kernel",
       "name number", "", true};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status cuda_call_failed(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_call_failed", ::errbridge::Kind::Execution,
@@ -148,12 +148,12 @@ inline ::errbridge::Status cuda_call_failed(
       "a CUDA call failed: {name}",
       "",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status nvrtc_invalid_option(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.nvrtc_invalid_option", ::errbridge::Kind::DeviceCapability,
@@ -161,12 +161,12 @@ inline ::errbridge::Status nvrtc_invalid_option(
       "NVRTC does not know one of its options, most often the architecture: {name}",
       "install an NVRTC that supports the target",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status nvrtc_compilation(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int number,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int number_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.nvrtc_compilation", ::errbridge::Kind::Lowering,
@@ -174,13 +174,13 @@ inline ::errbridge::Status nvrtc_compilation(
       "NVRTC could not compile the kernel: {name}",
       "",
       "name number", "", false};
-  return ::errbridge::make_error(kEntry, where, name, number);
+  return ::errbridge::make_error(kEntry, where, name_, number_);
 }
 
 inline ::errbridge::Status system_error(
-    ::errbridge::field::Str category,
-    ::errbridge::field::Int number,
-    ::errbridge::field::Str text,
+    ::errbridge::field::Str category_,
+    ::errbridge::field::Int number_,
+    ::errbridge::field::Str text_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.system_error", ::errbridge::Kind::Execution,
@@ -188,13 +188,13 @@ inline ::errbridge::Status system_error(
       "a system call failed with {category} error {number}: {text}",
       "",
       "category number text", "", false};
-  return ::errbridge::make_error(kEntry, where, category, number, text);
+  return ::errbridge::make_error(kEntry, where, category_, number_, text_);
 }
 
 inline ::errbridge::Status system_out_of_memory(
-    ::errbridge::field::Str category,
-    ::errbridge::field::Int number,
-    ::errbridge::field::Str text,
+    ::errbridge::field::Str category_,
+    ::errbridge::field::Int number_,
+    ::errbridge::field::Str text_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.system_out_of_memory", ::errbridge::Kind::OutOfMemory,
@@ -202,7 +202,7 @@ inline ::errbridge::Status system_out_of_memory(
       "a system call ran out of memory with {category} error {number}: {text}",
       "",
       "category number text", "", false};
-  return ::errbridge::make_error(kEntry, where, category, number, text);
+  return ::errbridge::make_error(kEntry, where, category_, number_, text_);
 }
 
 }  // namespace errors

@@ -9,8 +9,8 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status launch_shape(
-    ::errbridge::field::Str part,
-    ::errbridge::field::Shape shape,
+    ::errbridge::field::Str part_,
+    ::errbridge::field::Shape shape_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.launch_shape", ::errbridge::Kind::Scheduling,
@@ -18,15 +18,15 @@ inline ::errbridge::Status launch_shape(
       "the {part} has shape {shape}, expected one to three sizes of 1 or more",
       "",
       "part shape", "", false};
-  return ::errbridge::make_error(kEntry, where, part, shape);
+  return ::errbridge::make_error(kEntry, where, part_, shape_);
 }
 
 inline ::errbridge::Status block_threads(
-    ::errbridge::field::Shape block,
-    ::errbridge::field::Int threads,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Int limit,
-    ::errbridge::field::Shape fits,
+    ::errbridge::field::Shape block_,
+    ::errbridge::field::Int threads_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Int limit_,
+    ::errbridge::field::Shape fits_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.block_threads", ::errbridge::Kind::Scheduling,
@@ -34,15 +34,15 @@ inline ::errbridge::Status block_threads(
       "a block of shape {block} has {threads} threads, and the limit on {target} is {limit}",
       "use a block of shape {fits}",
       "block threads target limit fits", "", false};
-  return ::errbridge::make_error(kEntry, where, block, threads, target, limit, fits);
+  return ::errbridge::make_error(kEntry, where, block_, threads_, target_, limit_, fits_);
 }
 
 inline ::errbridge::Status block_size(
-    ::errbridge::field::Str axis,
-    ::errbridge::field::Int size,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Int limit,
-    ::errbridge::field::Shape fits,
+    ::errbridge::field::Str axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Int limit_,
+    ::errbridge::field::Shape fits_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.block_size", ::errbridge::Kind::Scheduling,
@@ -50,15 +50,15 @@ inline ::errbridge::Status block_size(
       "the block has size {size} along {axis}, and the limit on {target} is {limit}",
       "use a block of shape {fits}, or put the size along x",
       "axis size target limit fits", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, size, target, limit, fits);
+  return ::errbridge::make_error(kEntry, where, axis_, size_, target_, limit_, fits_);
 }
 
 inline ::errbridge::Status grid_size(
-    ::errbridge::field::Str axis,
-    ::errbridge::field::Int size,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Int limit,
-    ::errbridge::field::Int excess,
+    ::errbridge::field::Str axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Int limit_,
+    ::errbridge::field::Int excess_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.grid_size", ::errbridge::Kind::Scheduling,
@@ -66,16 +66,16 @@ inline ::errbridge::Status grid_size(
       "the grid has size {size} along {axis}, which is {excess} over the limit of {limit} on {target}",
       "launch at most {limit} blocks along {axis}, and let each loop over the rest",
       "axis size target limit excess", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, size, target, limit, excess);
+  return ::errbridge::make_error(kEntry, where, axis_, size_, target_, limit_, excess_);
 }
 
 inline ::errbridge::Status shared_memory(
-    ::errbridge::field::Bytes static_bytes,
-    ::errbridge::field::Bytes dynamic_bytes,
-    ::errbridge::field::Bytes total,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Bytes limit,
-    ::errbridge::field::Bytes excess,
+    ::errbridge::field::Bytes static_bytes_,
+    ::errbridge::field::Bytes dynamic_bytes_,
+    ::errbridge::field::Bytes total_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Bytes limit_,
+    ::errbridge::field::Bytes excess_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.shared_memory", ::errbridge::Kind::Scheduling,
@@ -83,13 +83,13 @@ inline ::errbridge::Status shared_memory(
       "a block needs {static_bytes} of static and {dynamic_bytes} of dynamic shared memory, {total} in all, and the limit on {target} is {limit}",
       "use {excess} less, with smaller tiles or fewer stages",
       "static_bytes dynamic_bytes total target limit excess", "", false};
-  return ::errbridge::make_error(kEntry, where, static_bytes, dynamic_bytes, total, target, limit, excess);
+  return ::errbridge::make_error(kEntry, where, static_bytes_, dynamic_bytes_, total_, target_, limit_, excess_);
 }
 
 inline ::errbridge::Status static_shared_memory(
-    ::errbridge::field::Bytes static_bytes,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Bytes limit,
+    ::errbridge::field::Bytes static_bytes_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Bytes limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.static_shared_memory", ::errbridge::Kind::Scheduling,
@@ -97,13 +97,13 @@ inline ::errbridge::Status static_shared_memory(
       "a block declares {static_bytes} of static shared memory, and the limit on {target} is {limit}",
       "make it dynamic, with `extern __shared__`",
       "static_bytes target limit", "", false};
-  return ::errbridge::make_error(kEntry, where, static_bytes, target, limit);
+  return ::errbridge::make_error(kEntry, where, static_bytes_, target_, limit_);
 }
 
 inline ::errbridge::Status thread_registers(
-    ::errbridge::field::Int registers,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Int registers_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.thread_registers", ::errbridge::Kind::Scheduling,
@@ -111,18 +111,18 @@ inline ::errbridge::Status thread_registers(
       "a thread needs {registers} registers, and the limit on {target} is {limit}",
       "use at most {limit}, with less unrolling or `-maxrregcount`",
       "registers target limit", "", false};
-  return ::errbridge::make_error(kEntry, where, registers, target, limit);
+  return ::errbridge::make_error(kEntry, where, registers_, target_, limit_);
 }
 
 inline ::errbridge::Status block_registers(
-    ::errbridge::field::Int threads,
-    ::errbridge::field::Int registers,
-    ::errbridge::field::Int counted,
-    ::errbridge::field::Int each,
-    ::errbridge::field::Int total,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Int limit,
-    ::errbridge::field::Int fits,
+    ::errbridge::field::Int threads_,
+    ::errbridge::field::Int registers_,
+    ::errbridge::field::Int counted_,
+    ::errbridge::field::Int each_,
+    ::errbridge::field::Int total_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Int limit_,
+    ::errbridge::field::Int fits_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.block_registers", ::errbridge::Kind::Scheduling,
@@ -130,7 +130,7 @@ inline ::errbridge::Status block_registers(
       "{threads} threads of {registers} registers take {counted} x {each} = {total} registers, and the limit for a block on {target} is {limit}",
       "use a block of at most {fits} threads",
       "threads registers counted each total target limit fits", "", false};
-  return ::errbridge::make_error(kEntry, where, threads, registers, counted, each, total, target, limit, fits);
+  return ::errbridge::make_error(kEntry, where, threads_, registers_, counted_, each_, total_, target_, limit_, fits_);
 }
 
 }  // namespace errors

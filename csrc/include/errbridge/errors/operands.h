@@ -9,10 +9,10 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status operand_dtype(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::DType actual,
-    ::errbridge::field::Str expected,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::DType actual_,
+    ::errbridge::field::Str expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.operand_dtype", ::errbridge::Kind::DType,
@@ -20,15 +20,15 @@ inline ::errbridge::Status operand_dtype(
       "`{operation}` takes {expected} operands, and {tensor} has dtype {actual}",
       "convert {tensor} with `fd.ops.cast`",
       "operation tensor actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, tensor, actual, expected);
+  return ::errbridge::make_error(kEntry, where, operation_, tensor_, actual_, expected_);
 }
 
 inline ::errbridge::Status operand_dtypes(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor first,
-    ::errbridge::field::DType first_dtype,
-    ::errbridge::field::Tensor second,
-    ::errbridge::field::DType second_dtype,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor first_,
+    ::errbridge::field::DType first_dtype_,
+    ::errbridge::field::Tensor second_,
+    ::errbridge::field::DType second_dtype_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.operand_dtypes", ::errbridge::Kind::DType,
@@ -36,14 +36,14 @@ inline ::errbridge::Status operand_dtypes(
       "`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}",
       "convert one of them with `fd.ops.cast`",
       "operation first first_dtype second second_dtype", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, first, first_dtype, second, second_dtype);
+  return ::errbridge::make_error(kEntry, where, operation_, first_, first_dtype_, second_, second_dtype_);
 }
 
 inline ::errbridge::Status operand_kind(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str actual,
-    ::errbridge::field::Str expected,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str actual_,
+    ::errbridge::field::Str expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.operand_kind", ::errbridge::Kind::Validation,
@@ -51,14 +51,14 @@ inline ::errbridge::Status operand_kind(
       "`{operation}` takes a {expected}, and {tensor} is a {actual}",
       "",
       "operation tensor actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, tensor, actual, expected);
+  return ::errbridge::make_error(kEntry, where, operation_, tensor_, actual_, expected_);
 }
 
 inline ::errbridge::Status operand_rank(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int actual,
-    ::errbridge::field::Str expected,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int actual_,
+    ::errbridge::field::Str expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.operand_rank", ::errbridge::Kind::Shape,
@@ -66,15 +66,15 @@ inline ::errbridge::Status operand_rank(
       "{tensor} has rank {actual}, and `{operation}` expects rank {expected}",
       "",
       "operation tensor actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, tensor, actual, expected);
+  return ::errbridge::make_error(kEntry, where, operation_, tensor_, actual_, expected_);
 }
 
 inline ::errbridge::Status rank_conflict(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Tensor first,
-    ::errbridge::field::Int first_rank,
-    ::errbridge::field::Tensor second,
-    ::errbridge::field::Int second_rank,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Tensor first_,
+    ::errbridge::field::Int first_rank_,
+    ::errbridge::field::Tensor second_,
+    ::errbridge::field::Int second_rank_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.rank_conflict", ::errbridge::Kind::Shape,
@@ -82,15 +82,15 @@ inline ::errbridge::Status rank_conflict(
       "`{operation}` needs one rank, but {first} has {first_rank} and {second} has {second_rank}",
       "add axes to the one of lower rank with `fd.ops.broadcast`",
       "operation first first_rank second second_rank", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, first, first_rank, second, second_rank);
+  return ::errbridge::make_error(kEntry, where, operation_, first_, first_rank_, second_, second_rank_);
 }
 
 inline ::errbridge::Status size_conflict(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Axis first,
-    ::errbridge::field::Int first_size,
-    ::errbridge::field::Axis second,
-    ::errbridge::field::Int second_size,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Axis first_,
+    ::errbridge::field::Int first_size_,
+    ::errbridge::field::Axis second_,
+    ::errbridge::field::Int second_size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.size_conflict", ::errbridge::Kind::Shape,
@@ -98,14 +98,14 @@ inline ::errbridge::Status size_conflict(
       "`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}",
       "",
       "operation first first_size second second_size", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, first, first_size, second, second_size);
+  return ::errbridge::make_error(kEntry, where, operation_, first_, first_size_, second_, second_size_);
 }
 
 inline ::errbridge::Status axis_range(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Int axis,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int rank,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Int axis_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int rank_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.axis_range", ::errbridge::Kind::Shape,
@@ -113,13 +113,13 @@ inline ::errbridge::Status axis_range(
       "`{operation}` was given axis {axis}, and {tensor} has rank {rank}",
       "name an axis that {tensor} has, counting from 0, or from -1 for the last",
       "operation axis tensor rank", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis, tensor, rank);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_, tensor_, rank_);
 }
 
 inline ::errbridge::Status axis_repeated(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Int axis,
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Int axis_,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.axis_repeated", ::errbridge::Kind::Shape,
@@ -127,14 +127,14 @@ inline ::errbridge::Status axis_repeated(
       "`{operation}` was given axis {axis} twice, for {tensor}",
       "name each axis once",
       "operation axis tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis, tensor);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_, tensor_);
 }
 
 inline ::errbridge::Status argument_length(
-    ::errbridge::field::Str argument,
-    ::errbridge::field::Int length,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int rank,
+    ::errbridge::field::Str argument_,
+    ::errbridge::field::Int length_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int rank_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.argument_length", ::errbridge::Kind::Shape,
@@ -142,14 +142,14 @@ inline ::errbridge::Status argument_length(
       "`{argument}` has length {length}, and {tensor} has rank {rank}",
       "give one entry for each axis",
       "argument length tensor rank", "", false};
-  return ::errbridge::make_error(kEntry, where, argument, length, tensor, rank);
+  return ::errbridge::make_error(kEntry, where, argument_, length_, tensor_, rank_);
 }
 
 inline ::errbridge::Status not_a_permutation(
-    ::errbridge::field::Str argument,
-    ::errbridge::field::Shape order,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int last,
+    ::errbridge::field::Str argument_,
+    ::errbridge::field::Shape order_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int last_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_a_permutation", ::errbridge::Kind::Layout,
@@ -157,12 +157,12 @@ inline ::errbridge::Status not_a_permutation(
       "`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once",
       "",
       "argument order tensor last", "", false};
-  return ::errbridge::make_error(kEntry, where, argument, order, tensor, last);
+  return ::errbridge::make_error(kEntry, where, argument_, order_, tensor_, last_);
 }
 
 inline ::errbridge::Status not_a_size(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str operation,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str operation_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_a_size", ::errbridge::Kind::Validation,
@@ -170,7 +170,7 @@ inline ::errbridge::Status not_a_size(
       "{tensor} cannot serve as a size in `{operation}`",
       "use an integer scalar",
       "tensor operation", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, operation);
+  return ::errbridge::make_error(kEntry, where, tensor_, operation_);
 }
 
 }  // namespace errors

@@ -9,11 +9,11 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status worker_crashed(
-    ::errbridge::field::Str function,
-    ::errbridge::field::Str signal,
-    ::errbridge::field::List<::errbridge::field::Str> python_stack,
-    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs,
-    ::errbridge::field::Str stderr_tail,
+    ::errbridge::field::Str function_,
+    ::errbridge::field::Str signal_,
+    ::errbridge::field::List<::errbridge::field::Str> python_stack_,
+    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs_,
+    ::errbridge::field::Str stderr_tail_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.worker_crashed", ::errbridge::Kind::NativeCrash,
@@ -21,15 +21,15 @@ inline ::errbridge::Status worker_crashed(
       "the worker was killed by {signal} while it ran `{function}`",
       "",
       "function signal python_stack breadcrumbs stderr_tail", "", false};
-  return ::errbridge::make_error(kEntry, where, function, signal, python_stack, breadcrumbs, stderr_tail);
+  return ::errbridge::make_error(kEntry, where, function_, signal_, python_stack_, breadcrumbs_, stderr_tail_);
 }
 
 inline ::errbridge::Status worker_exited(
-    ::errbridge::field::Str function,
-    ::errbridge::field::Int exit_status,
-    ::errbridge::field::List<::errbridge::field::Str> python_stack,
-    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs,
-    ::errbridge::field::Str stderr_tail,
+    ::errbridge::field::Str function_,
+    ::errbridge::field::Int exit_status_,
+    ::errbridge::field::List<::errbridge::field::Str> python_stack_,
+    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs_,
+    ::errbridge::field::Str stderr_tail_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.worker_exited", ::errbridge::Kind::NativeCrash,
@@ -37,15 +37,15 @@ inline ::errbridge::Status worker_exited(
       "the worker exited with status {exit_status} while it ran `{function}`",
       "",
       "function exit_status python_stack breadcrumbs stderr_tail", "", false};
-  return ::errbridge::make_error(kEntry, where, function, exit_status, python_stack, breadcrumbs, stderr_tail);
+  return ::errbridge::make_error(kEntry, where, function_, exit_status_, python_stack_, breadcrumbs_, stderr_tail_);
 }
 
 inline ::errbridge::Status worker_timed_out(
-    ::errbridge::field::Str function,
-    ::errbridge::field::Float timeout,
-    ::errbridge::field::List<::errbridge::field::Str> python_stack,
-    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs,
-    ::errbridge::field::Str stderr_tail,
+    ::errbridge::field::Str function_,
+    ::errbridge::field::Float timeout_,
+    ::errbridge::field::List<::errbridge::field::Str> python_stack_,
+    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs_,
+    ::errbridge::field::Str stderr_tail_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.worker_timed_out", ::errbridge::Kind::WorkerTimeout,
@@ -53,11 +53,11 @@ inline ::errbridge::Status worker_timed_out(
       "the worker did not finish `{function}` within {timeout} s",
       "allow more time with `Isolate(timeout=...)`",
       "function timeout python_stack breadcrumbs stderr_tail", "", false};
-  return ::errbridge::make_error(kEntry, where, function, timeout, python_stack, breadcrumbs, stderr_tail);
+  return ::errbridge::make_error(kEntry, where, function_, timeout_, python_stack_, breadcrumbs_, stderr_tail_);
 }
 
 inline ::errbridge::Status call_not_sendable(
-    ::errbridge::field::Str function,
+    ::errbridge::field::Str function_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.call_not_sendable", ::errbridge::Kind::Validation,
@@ -65,11 +65,11 @@ inline ::errbridge::Status call_not_sendable(
       "could not send `{function}` and its arguments to the worker",
       "make open files, locks and fusion definitions inside the function, instead of passing them in",
       "function", "", false};
-  return ::errbridge::make_error(kEntry, where, function);
+  return ::errbridge::make_error(kEntry, where, function_);
 }
 
 inline ::errbridge::Status result_not_sendable(
-    ::errbridge::field::Str function,
+    ::errbridge::field::Str function_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.result_not_sendable", ::errbridge::Kind::Execution,
@@ -77,12 +77,12 @@ inline ::errbridge::Status result_not_sendable(
       "could not bring the result or the exception of `{function}` back from the worker",
       "return plain data",
       "function", "", false};
-  return ::errbridge::make_error(kEntry, where, function);
+  return ::errbridge::make_error(kEntry, where, function_);
 }
 
 inline ::errbridge::Status rank_failed(
-    ::errbridge::field::Int rank,
-    ::errbridge::field::Str text,
+    ::errbridge::field::Int rank_,
+    ::errbridge::field::Str text_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.rank_failed", ::errbridge::Kind::Execution,
@@ -90,12 +90,12 @@ inline ::errbridge::Status rank_failed(
       "rank {rank} failed: {text}",
       "",
       "rank text", "", false};
-  return ::errbridge::make_error(kEntry, where, rank, text);
+  return ::errbridge::make_error(kEntry, where, rank_, text_);
 }
 
 inline ::errbridge::Status ranks_missing(
-    ::errbridge::field::List<::errbridge::field::Int> ranks,
-    ::errbridge::field::Float timeout,
+    ::errbridge::field::List<::errbridge::field::Int> ranks_,
+    ::errbridge::field::Float timeout_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.ranks_missing", ::errbridge::Kind::WorkerTimeout,
@@ -103,11 +103,11 @@ inline ::errbridge::Status ranks_missing(
       "the ranks {ranks} did not reach the end of the block within {timeout} s",
       "",
       "ranks timeout", "", false};
-  return ::errbridge::make_error(kEntry, where, ranks, timeout);
+  return ::errbridge::make_error(kEntry, where, ranks_, timeout_);
 }
 
 inline ::errbridge::Status ranks_unreachable(
-    ::errbridge::field::Int rank,
+    ::errbridge::field::Int rank_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.ranks_unreachable", ::errbridge::Kind::Execution,
@@ -115,13 +115,13 @@ inline ::errbridge::Status ranks_unreachable(
       "rank {rank} could not reach the job's store, to learn how the others did",
       "",
       "rank", "", false};
-  return ::errbridge::make_error(kEntry, where, rank);
+  return ::errbridge::make_error(kEntry, where, rank_);
 }
 
 inline ::errbridge::Status shard_sizes(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int axis,
-    ::errbridge::field::List<::errbridge::field::Int> sizes,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int axis_,
+    ::errbridge::field::List<::errbridge::field::Int> sizes_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.shard_sizes", ::errbridge::Kind::Sharding,
@@ -129,13 +129,13 @@ inline ::errbridge::Status shard_sizes(
       "axis {axis} of {tensor} has the sizes {sizes} on the ranks in order, expected one size on all",
       "pad {tensor} so that it splits evenly",
       "tensor axis sizes", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, axis, sizes);
+  return ::errbridge::make_error(kEntry, where, tensor_, axis_, sizes_);
 }
 
 inline ::errbridge::Status shards_differ(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str property,
-    ::errbridge::field::List<::errbridge::field::Str> values,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str property_,
+    ::errbridge::field::List<::errbridge::field::Str> values_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.shards_differ", ::errbridge::Kind::Sharding,
@@ -143,7 +143,7 @@ inline ::errbridge::Status shards_differ(
       "the {property} of {tensor} is {values} on the ranks in order, expected one on all",
       "",
       "tensor property values", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, property, values);
+  return ::errbridge::make_error(kEntry, where, tensor_, property_, values_);
 }
 
 }  // namespace errors

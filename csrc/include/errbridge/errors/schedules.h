@@ -9,9 +9,9 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status schedule_setting(
-    ::errbridge::field::Str name,
-    ::errbridge::field::Int actual,
-    ::errbridge::field::Str expected,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::Int actual_,
+    ::errbridge::field::Str expected_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.schedule_setting", ::errbridge::Kind::Scheduling,
@@ -19,13 +19,13 @@ inline ::errbridge::Status schedule_setting(
       "the schedule's `{name}` is {actual}, expected {expected}",
       "",
       "name actual expected", "", false};
-  return ::errbridge::make_error(kEntry, where, name, actual, expected);
+  return ::errbridge::make_error(kEntry, where, name_, actual_, expected_);
 }
 
 inline ::errbridge::Status schedule_block(
-    ::errbridge::field::Int threads,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Int threads_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.schedule_block", ::errbridge::Kind::Scheduling,
@@ -33,15 +33,15 @@ inline ::errbridge::Status schedule_block(
       "the schedule asks for {threads} threads in a block, and the limit on {target} is {limit}",
       "use `Schedule(block={limit})` or less",
       "threads target limit", "", false};
-  return ::errbridge::make_error(kEntry, where, threads, target, limit);
+  return ::errbridge::make_error(kEntry, where, threads_, target_, limit_);
 }
 
 inline ::errbridge::Status schedule_index_width(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Int largest,
-    ::errbridge::field::Int bits,
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Int largest_,
+    ::errbridge::field::Int bits_,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.schedule_index_width", ::errbridge::Kind::Scheduling,
@@ -49,17 +49,17 @@ inline ::errbridge::Status schedule_index_width(
       "{tensor} of shape {shape} has offsets up to {largest}, and {bits}-bit indexing reaches {limit}",
       "use `index_bits=64`, or leave it to the scheduler",
       "tensor shape largest bits limit", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape, largest, bits, limit);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_, largest_, bits_, limit_);
 }
 
 inline ::errbridge::Status vector_width(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int width,
-    ::errbridge::field::DType dtype,
-    ::errbridge::field::Bytes size,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Bytes limit,
-    ::errbridge::field::Int fits,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int width_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::Bytes size_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Bytes limit_,
+    ::errbridge::field::Int fits_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.vector_width", ::errbridge::Kind::Scheduling,
@@ -67,13 +67,13 @@ inline ::errbridge::Status vector_width(
       "a vector of {width} {dtype} from {tensor} takes {size}, and the widest load on {target} is {limit}",
       "use `vectorize={fits}` or less",
       "tensor width dtype size target limit fits", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, width, dtype, size, target, limit, fits);
+  return ::errbridge::make_error(kEntry, where, tensor_, width_, dtype_, size_, target_, limit_, fits_);
 }
 
 inline ::errbridge::Status vector_stride(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int stride,
-    ::errbridge::field::Int width,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int stride_,
+    ::errbridge::field::Int width_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.vector_stride", ::errbridge::Kind::Scheduling,
@@ -81,14 +81,14 @@ inline ::errbridge::Status vector_stride(
       "cannot move vectors of {width} along {axis}, whose stride is {stride}",
       "use `vectorize=1`, or make that axis the innermost in memory",
       "axis stride width", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, stride, width);
+  return ::errbridge::make_error(kEntry, where, axis_, stride_, width_);
 }
 
 inline ::errbridge::Status vector_remainder(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
-    ::errbridge::field::Int width,
-    ::errbridge::field::Int fits,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Int width_,
+    ::errbridge::field::Int fits_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.vector_remainder", ::errbridge::Kind::Scheduling,
@@ -96,13 +96,13 @@ inline ::errbridge::Status vector_remainder(
       "the {size} elements that run along {axis} cannot be cut into vectors of {width}",
       "use `vectorize={fits}` or less",
       "axis size width fits", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, size, width, fits);
+  return ::errbridge::make_error(kEntry, where, axis_, size_, width_, fits_);
 }
 
 inline ::errbridge::Status vector_row_stride(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int stride,
-    ::errbridge::field::Int width,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int stride_,
+    ::errbridge::field::Int width_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.vector_row_stride", ::errbridge::Kind::Scheduling,
@@ -110,14 +110,14 @@ inline ::errbridge::Status vector_row_stride(
       "{axis} has stride {stride}, which would misalign vectors of {width}",
       "use a smaller `vectorize`, or pass a contiguous copy",
       "axis stride width", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, stride, width);
+  return ::errbridge::make_error(kEntry, where, axis_, stride_, width_);
 }
 
 inline ::errbridge::Status vector_alignment(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Bytes remainder,
-    ::errbridge::field::Bytes alignment,
-    ::errbridge::field::Int width,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Bytes remainder_,
+    ::errbridge::field::Bytes alignment_,
+    ::errbridge::field::Int width_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.vector_alignment", ::errbridge::Kind::Scheduling,
@@ -125,13 +125,13 @@ inline ::errbridge::Status vector_alignment(
       "{tensor} is read from {remainder} past a multiple of {alignment}, which vectors of {width} need",
       "use a smaller `vectorize`, or copy it with `.clone()` or `.copy()`",
       "tensor remainder alignment width", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, remainder, alignment, width);
+  return ::errbridge::make_error(kEntry, where, tensor_, remainder_, alignment_, width_);
 }
 
 inline ::errbridge::Status not_persistent(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
-    ::errbridge::field::Str target,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Str target_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.not_persistent", ::errbridge::Kind::Scheduling,
@@ -139,13 +139,13 @@ inline ::errbridge::Status not_persistent(
       "the {size} elements that are reduced along {axis} cannot stay on chip on {target}",
       "use `persistent=False`, which reads them again for each pass",
       "axis size target", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, size, target);
+  return ::errbridge::make_error(kEntry, where, axis_, size_, target_);
 }
 
 inline ::errbridge::Status row_registers(
-    ::errbridge::field::Int registers,
-    ::errbridge::field::Int threads,
-    ::errbridge::field::Int spare,
+    ::errbridge::field::Int registers_,
+    ::errbridge::field::Int threads_,
+    ::errbridge::field::Int spare_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.row_registers", ::errbridge::Kind::Scheduling,
@@ -153,13 +153,13 @@ inline ::errbridge::Status row_registers(
       "in registers, a row needs {registers} in each of {threads} threads, which have {spare} to spare",
       "",
       "registers threads spare", "", false};
-  return ::errbridge::make_error(kEntry, where, registers, threads, spare);
+  return ::errbridge::make_error(kEntry, where, registers_, threads_, spare_);
 }
 
 inline ::errbridge::Status row_shared_memory(
-    ::errbridge::field::Bytes size,
-    ::errbridge::field::Str target,
-    ::errbridge::field::Bytes limit,
+    ::errbridge::field::Bytes size_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Bytes limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.row_shared_memory", ::errbridge::Kind::Scheduling,
@@ -167,7 +167,7 @@ inline ::errbridge::Status row_shared_memory(
       "in shared memory, a row needs {size}, and the limit on {target} is {limit}",
       "",
       "size target limit", "", false};
-  return ::errbridge::make_error(kEntry, where, size, target, limit);
+  return ::errbridge::make_error(kEntry, where, size_, target_, limit_);
 }
 
 }  // namespace errors

@@ -9,9 +9,9 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status negative_extent(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Int axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Int axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.negative_extent", ::errbridge::Kind::Shape,
@@ -19,14 +19,14 @@ inline ::errbridge::Status negative_extent(
       "`{operation}` was given the size {size} for axis {axis}",
       "give a size of 0 or more",
       "operation axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis, size);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_, size_);
 }
 
 inline ::errbridge::Status cannot_expand(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
-    ::errbridge::field::Int wanted,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Int wanted_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cannot_expand", ::errbridge::Kind::Shape,
@@ -34,13 +34,13 @@ inline ::errbridge::Status cannot_expand(
       "`{operation}` cannot stretch {axis} from size {size} to {wanted}",
       "ask for size {size} there, or stretch an axis of size 1",
       "operation axis size wanted", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis, size, wanted);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_, size_, wanted_);
 }
 
 inline ::errbridge::Status broadcast_flags(
-    ::errbridge::field::Int kept,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int rank,
+    ::errbridge::field::Int kept_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int rank_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.broadcast_flags", ::errbridge::Kind::Shape,
@@ -48,12 +48,12 @@ inline ::errbridge::Status broadcast_flags(
       "the count of False in `is_broadcast_dim` is {kept}, and {tensor} has rank {rank}",
       "give False for each axis of {tensor}, and True for each new one",
       "kept tensor rank", "", false};
-  return ::errbridge::make_error(kEntry, where, kept, tensor, rank);
+  return ::errbridge::make_error(kEntry, where, kept_, tensor_, rank_);
 }
 
 inline ::errbridge::Status broadcast_order(
-    ::errbridge::field::Shape places,
-    ::errbridge::field::Tensor tensor,
+    ::errbridge::field::Shape places_,
+    ::errbridge::field::Tensor tensor_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.broadcast_order", ::errbridge::Kind::Shape,
@@ -61,14 +61,14 @@ inline ::errbridge::Status broadcast_order(
       "`broadcast_dims` is {places} for {tensor}, expected it to rise",
       "reorder the axes with `fd.ops.permute` first",
       "places tensor", "", false};
-  return ::errbridge::make_error(kEntry, where, places, tensor);
+  return ::errbridge::make_error(kEntry, where, places_, tensor_);
 }
 
 inline ::errbridge::Status reshape_count(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
-    ::errbridge::field::Int count,
-    ::errbridge::field::Shape wanted,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::Int count_,
+    ::errbridge::field::Shape wanted_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.reshape_count", ::errbridge::Kind::Shape,
@@ -76,12 +76,12 @@ inline ::errbridge::Status reshape_count(
       "cannot reshape {tensor}, of shape {shape} and {count} elements, to {wanted}",
       "choose sizes whose product is {count}",
       "tensor shape count wanted", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape, count, wanted);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_, count_, wanted_);
 }
 
 inline ::errbridge::Status cannot_squeeze(
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cannot_squeeze", ::errbridge::Kind::Shape,
@@ -89,14 +89,14 @@ inline ::errbridge::Status cannot_squeeze(
       "cannot squeeze {axis}, which has size {size}",
       "squeeze only axes of size 1, or `slice` this one to size 1 first",
       "axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, axis, size);
+  return ::errbridge::make_error(kEntry, where, axis_, size_);
 }
 
 inline ::errbridge::Status slice_range(
-    ::errbridge::field::Int start,
-    ::errbridge::field::Int end,
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Int start_,
+    ::errbridge::field::Int end_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.slice_range", ::errbridge::Kind::Shape,
@@ -104,13 +104,13 @@ inline ::errbridge::Status slice_range(
       "the slice from {start} to {end} is outside {axis}, which has size {size}",
       "keep it within 0 to {size}, or pass `manual_normalization=False`",
       "start end axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, start, end, axis, size);
+  return ::errbridge::make_error(kEntry, where, start_, end_, axis_, size_);
 }
 
 inline ::errbridge::Status pad_widths(
-    ::errbridge::field::Int length,
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int limit,
+    ::errbridge::field::Int length_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int limit_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.pad_widths", ::errbridge::Kind::Shape,
@@ -118,14 +118,14 @@ inline ::errbridge::Status pad_widths(
       "`pad_widths` has length {length}, and {tensor} takes an even number up to {limit}",
       "give two widths for each padded axis, from the last axis backwards",
       "length tensor limit", "", false};
-  return ::errbridge::make_error(kEntry, where, length, tensor, limit);
+  return ::errbridge::make_error(kEntry, where, length_, tensor_, limit_);
 }
 
 inline ::errbridge::Status pad_range(
-    ::errbridge::field::Int before,
-    ::errbridge::field::Int after,
-    ::errbridge::field::Axis axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Int before_,
+    ::errbridge::field::Int after_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.pad_range", ::errbridge::Kind::Shape,
@@ -133,12 +133,12 @@ inline ::errbridge::Status pad_range(
       "the widths {before} and {after} cut more from {axis} than its size of {size}",
       "",
       "before after axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, before, after, axis, size);
+  return ::errbridge::make_error(kEntry, where, before_, after_, axis_, size_);
 }
 
 inline ::errbridge::Status empty_reduction(
-    ::errbridge::field::Str operation,
-    ::errbridge::field::Axis axis,
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::Axis axis_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.empty_reduction", ::errbridge::Kind::Shape,
@@ -146,12 +146,12 @@ inline ::errbridge::Status empty_reduction(
       "`{operation}` has no result over {axis}, which is empty",
       "",
       "operation axis", "", false};
-  return ::errbridge::make_error(kEntry, where, operation, axis);
+  return ::errbridge::make_error(kEntry, where, operation_, axis_);
 }
 
 inline ::errbridge::Status result_too_large(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Shape shape,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.result_too_large", ::errbridge::Kind::OutOfMemory,
@@ -159,7 +159,7 @@ inline ::errbridge::Status result_too_large(
       "{tensor} would have shape {shape}, which is more than any memory holds",
       "",
       "tensor shape", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, shape);
+  return ::errbridge::make_error(kEntry, where, tensor_, shape_);
 }
 
 }  // namespace errors

@@ -9,8 +9,8 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status mesh_size(
-    ::errbridge::field::Str mesh_axis,
-    ::errbridge::field::Int size,
+    ::errbridge::field::Str mesh_axis_,
+    ::errbridge::field::Int size_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.mesh_size", ::errbridge::Kind::Sharding,
@@ -18,12 +18,12 @@ inline ::errbridge::Status mesh_size(
       "mesh axis `{mesh_axis}` has size {size}, expected 1 or more",
       "",
       "mesh_axis size", "", false};
-  return ::errbridge::make_error(kEntry, where, mesh_axis, size);
+  return ::errbridge::make_error(kEntry, where, mesh_axis_, size_);
 }
 
 inline ::errbridge::Status unknown_mesh_axis(
-    ::errbridge::field::Str mesh_axis,
-    ::errbridge::field::List<::errbridge::field::Str> known,
+    ::errbridge::field::Str mesh_axis_,
+    ::errbridge::field::List<::errbridge::field::Str> known_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_mesh_axis", ::errbridge::Kind::Sharding,
@@ -31,12 +31,12 @@ inline ::errbridge::Status unknown_mesh_axis(
       "the mesh has no axis `{mesh_axis}`; its axes are {known}",
       "",
       "mesh_axis known", "", false};
-  return ::errbridge::make_error(kEntry, where, mesh_axis, known);
+  return ::errbridge::make_error(kEntry, where, mesh_axis_, known_);
 }
 
 inline ::errbridge::Status unknown_shard_axis(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str axis,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str axis_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_shard_axis", ::errbridge::Kind::Sharding,
@@ -44,12 +44,12 @@ inline ::errbridge::Status unknown_shard_axis(
       "{tensor} has no axis `{axis}` to split",
       "",
       "tensor axis", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, axis);
+  return ::errbridge::make_error(kEntry, where, tensor_, axis_);
 }
 
 inline ::errbridge::Status split_twice(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Str mesh_axis,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Str mesh_axis_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.split_twice", ::errbridge::Kind::Sharding,
@@ -57,16 +57,16 @@ inline ::errbridge::Status split_twice(
       "{tensor} splits one axis twice, or splits two axes along mesh axis `{mesh_axis}`",
       "give each split axis a mesh axis of its own",
       "tensor mesh_axis", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, mesh_axis);
+  return ::errbridge::make_error(kEntry, where, tensor_, mesh_axis_);
 }
 
 inline ::errbridge::Status uneven_split(
-    ::errbridge::field::Tensor tensor,
-    ::errbridge::field::Int axis,
-    ::errbridge::field::Int size,
-    ::errbridge::field::Str mesh_axis,
-    ::errbridge::field::Int devices,
-    ::errbridge::field::Int padded,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Int axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Str mesh_axis_,
+    ::errbridge::field::Int devices_,
+    ::errbridge::field::Int padded_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.uneven_split", ::errbridge::Kind::Sharding,
@@ -74,14 +74,14 @@ inline ::errbridge::Status uneven_split(
       "axis {axis} of {tensor} has size {size}, which cannot be split evenly over the {devices} devices of mesh axis `{mesh_axis}`",
       "pad the axis to {padded}",
       "tensor axis size mesh_axis devices padded", "", false};
-  return ::errbridge::make_error(kEntry, where, tensor, axis, size, mesh_axis, devices, padded);
+  return ::errbridge::make_error(kEntry, where, tensor_, axis_, size_, mesh_axis_, devices_, padded_);
 }
 
 inline ::errbridge::Status split_conflict(
-    ::errbridge::field::Axis first,
-    ::errbridge::field::Int first_ways,
-    ::errbridge::field::Axis second,
-    ::errbridge::field::Int second_ways,
+    ::errbridge::field::Axis first_,
+    ::errbridge::field::Int first_ways_,
+    ::errbridge::field::Axis second_,
+    ::errbridge::field::Int second_ways_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.split_conflict", ::errbridge::Kind::Sharding,
@@ -89,13 +89,13 @@ inline ::errbridge::Status split_conflict(
       "{first} is split {first_ways} ways, but {second} is split {second_ways} ways",
       "split both along one mesh axis, or leave one whole",
       "first first_ways second second_ways", "", false};
-  return ::errbridge::make_error(kEntry, where, first, first_ways, second, second_ways);
+  return ::errbridge::make_error(kEntry, where, first_, first_ways_, second_, second_ways_);
 }
 
 inline ::errbridge::Status global_size_overflow(
-    ::errbridge::field::Int size,
-    ::errbridge::field::Str mesh_axis,
-    ::errbridge::field::Int devices,
+    ::errbridge::field::Int size_,
+    ::errbridge::field::Str mesh_axis_,
+    ::errbridge::field::Int devices_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.global_size_overflow", ::errbridge::Kind::Sharding,
@@ -103,7 +103,7 @@ inline ::errbridge::Status global_size_overflow(
       "{devices} shards of size {size} along mesh axis `{mesh_axis}` are more than 64 bits can count",
       "",
       "size mesh_axis devices", "", false};
-  return ::errbridge::make_error(kEntry, where, size, mesh_axis, devices);
+  return ::errbridge::make_error(kEntry, where, size_, mesh_axis_, devices_);
 }
 
 }  // namespace errors

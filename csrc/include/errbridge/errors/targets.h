@@ -9,8 +9,8 @@ EB_NAMESPACE_BEGIN
 namespace errors {
 
 inline ::errbridge::Status unknown_target(
-    ::errbridge::field::Str name,
-    ::errbridge::field::List<::errbridge::field::Str> nearest,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::List<::errbridge::field::Str> nearest_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_target", ::errbridge::Kind::Validation,
@@ -18,12 +18,12 @@ inline ::errbridge::Status unknown_target(
       "there is no target called `{name}`",
       "the nearest names are {nearest}",
       "name nearest", "", false};
-  return ::errbridge::make_error(kEntry, where, name, nearest);
+  return ::errbridge::make_error(kEntry, where, name_, nearest_);
 }
 
 inline ::errbridge::Status unknown_feature(
-    ::errbridge::field::Str name,
-    ::errbridge::field::List<::errbridge::field::Str> nearest,
+    ::errbridge::field::Str name_,
+    ::errbridge::field::List<::errbridge::field::Str> nearest_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_feature", ::errbridge::Kind::Validation,
@@ -31,11 +31,11 @@ inline ::errbridge::Status unknown_feature(
       "`{name}` is neither a dtype nor a feature",
       "the nearest names are {nearest}",
       "name nearest", "", false};
-  return ::errbridge::make_error(kEntry, where, name, nearest);
+  return ::errbridge::make_error(kEntry, where, name_, nearest_);
 }
 
 inline ::errbridge::Status unknown_architecture(
-    ::errbridge::field::Str name,
+    ::errbridge::field::Str name_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.unknown_architecture", ::errbridge::Kind::Validation,
@@ -43,16 +43,16 @@ inline ::errbridge::Status unknown_architecture(
       "`{name}` is not an architecture, such as `sm_80` for a cubin or `compute_80` for PTX",
       "",
       "name", "", false};
-  return ::errbridge::make_error(kEntry, where, name);
+  return ::errbridge::make_error(kEntry, where, name_);
 }
 
 inline ::errbridge::Status tensor_dtype_capability(
-    ::errbridge::field::Str target,
-    ::errbridge::field::Version actual,
-    ::errbridge::field::DType dtype,
-    ::errbridge::field::Version required,
-    ::errbridge::field::DType alternative,
-    ::errbridge::field::List<::errbridge::field::Tensor> tensors,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Version actual_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::Version required_,
+    ::errbridge::field::DType alternative_,
+    ::errbridge::field::List<::errbridge::field::Tensor> tensors_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.tensor_dtype_capability", ::errbridge::Kind::DeviceCapability,
@@ -60,15 +60,15 @@ inline ::errbridge::Status tensor_dtype_capability(
       "{dtype} in {tensors} needs compute capability {required}, but {target} has {actual}",
       "use {alternative} for {tensors}, or a device of compute capability {required} or later",
       "target actual dtype required alternative tensors", "", false};
-  return ::errbridge::make_error(kEntry, where, target, actual, dtype, required, alternative, tensors);
+  return ::errbridge::make_error(kEntry, where, target_, actual_, dtype_, required_, alternative_, tensors_);
 }
 
 inline ::errbridge::Status dtype_capability(
-    ::errbridge::field::Str target,
-    ::errbridge::field::Version actual,
-    ::errbridge::field::DType dtype,
-    ::errbridge::field::Version required,
-    ::errbridge::field::DType alternative,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Version actual_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::Version required_,
+    ::errbridge::field::DType alternative_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.dtype_capability", ::errbridge::Kind::DeviceCapability,
@@ -76,14 +76,14 @@ inline ::errbridge::Status dtype_capability(
       "{dtype} needs compute capability {required}, but {target} has {actual}",
       "use {alternative}, or a device of compute capability {required} or later",
       "target actual dtype required alternative", "", false};
-  return ::errbridge::make_error(kEntry, where, target, actual, dtype, required, alternative);
+  return ::errbridge::make_error(kEntry, where, target_, actual_, dtype_, required_, alternative_);
 }
 
 inline ::errbridge::Status dtype_on_no_target(
-    ::errbridge::field::Str target,
-    ::errbridge::field::DType dtype,
-    ::errbridge::field::DType alternative,
-    ::errbridge::field::List<::errbridge::field::Tensor> tensors,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::DType alternative_,
+    ::errbridge::field::List<::errbridge::field::Tensor> tensors_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.dtype_on_no_target", ::errbridge::Kind::DeviceCapability,
@@ -91,15 +91,15 @@ inline ::errbridge::Status dtype_on_no_target(
       "{dtype} exists on no NVIDIA target, {target} included",
       "use {alternative}",
       "target dtype alternative tensors", "", false};
-  return ::errbridge::make_error(kEntry, where, target, dtype, alternative, tensors);
+  return ::errbridge::make_error(kEntry, where, target_, dtype_, alternative_, tensors_);
 }
 
 inline ::errbridge::Status feature_missing(
-    ::errbridge::field::Str target,
-    ::errbridge::field::Version actual,
-    ::errbridge::field::Str feature,
-    ::errbridge::field::List<::errbridge::field::Str> targets,
-    ::errbridge::field::List<::errbridge::field::Tensor> tensors,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Version actual_,
+    ::errbridge::field::Str feature_,
+    ::errbridge::field::List<::errbridge::field::Str> targets_,
+    ::errbridge::field::List<::errbridge::field::Tensor> tensors_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.feature_missing", ::errbridge::Kind::DeviceCapability,
@@ -107,14 +107,14 @@ inline ::errbridge::Status feature_missing(
       "{target}, of compute capability {actual}, lacks {feature}, which exists on {targets}",
       "use a kernel that does without {feature}, or one of those targets",
       "target actual feature targets tensors", "", false};
-  return ::errbridge::make_error(kEntry, where, target, actual, feature, targets, tensors);
+  return ::errbridge::make_error(kEntry, where, target_, actual_, feature_, targets_, tensors_);
 }
 
 inline ::errbridge::Status needs_specific_target(
-    ::errbridge::field::Str target,
-    ::errbridge::field::Str feature,
-    ::errbridge::field::Str specific,
-    ::errbridge::field::List<::errbridge::field::Tensor> tensors,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Str feature_,
+    ::errbridge::field::Str specific_,
+    ::errbridge::field::List<::errbridge::field::Tensor> tensors_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.needs_specific_target", ::errbridge::Kind::DeviceCapability,
@@ -122,14 +122,14 @@ inline ::errbridge::Status needs_specific_target(
       "code for {target} cannot use {feature}, though its devices have it",
       "compile for {specific}",
       "target feature specific tensors", "", false};
-  return ::errbridge::make_error(kEntry, where, target, feature, specific, tensors);
+  return ::errbridge::make_error(kEntry, where, target_, feature_, specific_, tensors_);
 }
 
 inline ::errbridge::Status binary_incompatible(
-    ::errbridge::field::Str target,
-    ::errbridge::field::Version actual,
-    ::errbridge::field::List<::errbridge::field::Str> built,
-    ::errbridge::field::Str add,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Version actual_,
+    ::errbridge::field::List<::errbridge::field::Str> built_,
+    ::errbridge::field::Str add_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.binary_incompatible", ::errbridge::Kind::DeviceCapability,
@@ -137,13 +137,13 @@ inline ::errbridge::Status binary_incompatible(
       "code built for {built} cannot run on {target}, of compute capability {actual}",
       "add {add} to the architectures that it is built for",
       "target actual built add", "", false};
-  return ::errbridge::make_error(kEntry, where, target, actual, built, add);
+  return ::errbridge::make_error(kEntry, where, target_, actual_, built_, add_);
 }
 
 inline ::errbridge::Status compiler_too_old(
-    ::errbridge::field::Version version,
-    ::errbridge::field::Str arch,
-    ::errbridge::field::Version required,
+    ::errbridge::field::Version version_,
+    ::errbridge::field::Str arch_,
+    ::errbridge::field::Version required_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.compiler_too_old", ::errbridge::Kind::DeviceCapability,
@@ -151,13 +151,13 @@ inline ::errbridge::Status compiler_too_old(
       "NVRTC {version} is too old to compile for {arch}, which needs {required}",
       "install NVRTC {required} or later",
       "version arch required", "", false};
-  return ::errbridge::make_error(kEntry, where, version, arch, required);
+  return ::errbridge::make_error(kEntry, where, version_, arch_, required_);
 }
 
 inline ::errbridge::Status compiler_too_new(
-    ::errbridge::field::Version version,
-    ::errbridge::field::Str arch,
-    ::errbridge::field::Version last,
+    ::errbridge::field::Version version_,
+    ::errbridge::field::Str arch_,
+    ::errbridge::field::Version last_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.compiler_too_new", ::errbridge::Kind::DeviceCapability,
@@ -165,13 +165,13 @@ inline ::errbridge::Status compiler_too_new(
       "NVRTC {version} no longer compiles for {arch}",
       "install NVRTC {last}, the last that does: `pip install 'cuda-bindings<13' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12`",
       "version arch last", "", false};
-  return ::errbridge::make_error(kEntry, where, version, arch, last);
+  return ::errbridge::make_error(kEntry, where, version_, arch_, last_);
 }
 
 inline ::errbridge::Status driver_too_old(
-    ::errbridge::field::Version driver,
-    ::errbridge::field::Version toolkit,
-    ::errbridge::field::Version required,
+    ::errbridge::field::Version driver_,
+    ::errbridge::field::Version toolkit_,
+    ::errbridge::field::Version required_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.driver_too_old", ::errbridge::Kind::DeviceCapability,
@@ -179,11 +179,11 @@ inline ::errbridge::Status driver_too_old(
       "the NVIDIA driver supports CUDA {driver}, which is too old for code from CUDA {toolkit}",
       "upgrade the driver to one for CUDA {required}, or install the packages for CUDA {driver}",
       "driver toolkit required", "", false};
-  return ::errbridge::make_error(kEntry, where, driver, toolkit, required);
+  return ::errbridge::make_error(kEntry, where, driver_, toolkit_, required_);
 }
 
 inline ::errbridge::Status cuda_extra_missing(
-    ::errbridge::field::Str package,
+    ::errbridge::field::Str package_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_extra_missing", ::errbridge::Kind::DeviceCapability,
@@ -191,7 +191,7 @@ inline ::errbridge::Status cuda_extra_missing(
       "compiling for CUDA and asking its driver need the package `{package}`, which is not installed",
       "run `pip install 'errbridge[cuda]'`",
       "package", "", false};
-  return ::errbridge::make_error(kEntry, where, package);
+  return ::errbridge::make_error(kEntry, where, package_);
 }
 
 }  // namespace errors

@@ -1,0 +1,159 @@
+"""Settles what each class name in a catalog means, and whether Python can build those classes."""
+
+import builtins
+import importlib
+import sys
+from collections.abc import Iterator
+
+from errbridge._bridge.classes import KINDS
+from errbridge.catalog import _embedded, _layout, _names
+from errbridge.catalog._faults import Fault, Speller, quoted
+from errbridge.catalog._model import STANDARD, Catalog, is_imported, written
+from errbridge.catalog._source import Place
+
+_STANDARD: dict[str, type[BaseException]] = {
+    name: value
+    for name, value in vars(builtins).items()
+    if isinstance(value, type) and issubclass(value, BaseException) and name[0] != "_"
+}
+
+
+class _Resolver:
+    def __init__(self, catalog: Catalog, complete: bool) -> None:
+        self.faults: list[Fault] = []
+        self._catalog, self._complete = catalog, complete
+        self._own = {*KINDS, *catalog.classes, *filter(None, [catalog.root_class])}
+        self._speller = Speller([*_STANDARD, *sorted(self._own)])
+
+    def resolve(self, name: str, place: Place, key: str, within: str = "") -> str:
+        """A class in the model's spelling, or an empty string if it cannot be used."""
+        module, _, last = name.rpartition(".")
+        # `[classes.TimeoutError]` may derive from Python's class of that name.
+        if name in self._own and not (name == within and name in _STANDARD):
+            return name
+        if module == "errbridge" and last in KINDS:
+            return last
+        if name in ("BaseError", "errbridge.BaseError"):
+            return f"{STANDARD}Exception"
+        if module in ("", "builtins") and last in _STANDARD:
+            cls = _STANDARD[last]
+            if issubclass(cls, Exception) and not issubclass(cls, BaseExceptionGroup):
+                return STANDARD + cls.__name__
+            why = "holds other exceptions" if "Group" in last else "is no `Exception`"
+            cause = f"`{last}` {why}, so an error cannot derive from it"
+        elif module in ("", "builtins", "errbridge"):
+            if not self._complete:  # An unreadable table may define it.
+                return ""
+            otherwise = "define it under [classes], or use a built-in class"
+            cause = f"unknown class `{name}`{self._speller.hint(last, otherwise)}"
+        elif _names.module(name):
+            cause = f"`{name}` is not a name that Python can import, such as `imgops.base.Failure`"
+        elif module == self._catalog.python_module:
+            cause = f"`{name}` is in the generated module itself; write `{last}`"
+        elif key == "class":
+            cause = (
+                f'`{name}` needs a class of the catalog: add [classes.{last}] with base = "{name}"'
+            )
+        else:
+            return name
+        self.faults.append(place.fault(cause, key))
+        return ""
+
+
+def resolve(catalog: Catalog, complete: bool) -> list[Fault]:
+    """Rewrites the catalog's class names in the model's spelling, and returns their faults."""
+    resolver = _Resolver(catalog, complete)
+    faults = resolver.faults
+    for name, declared in catalog.classes.items():
+        bases = [resolver.resolve(base, declared.place, "base", name) for base in declared.bases]
+        distinct = tuple(dict.fromkeys(filter(None, bases)))
+        if repeated := [written(base) for base in distinct if bases.count(base) > 1]:
+            faults.append(declared.place.fault(f"`base` repeats {quoted(repeated)}", "base"))
+        catalog.classes[name] = declared._replace(bases=distinct)
+    for name, entry in catalog.entries.items():
+        found = entry.class_name and resolver.resolve(entry.class_name, entry.place, "class")
+        local = written(found)
+        if found != local and (local in catalog.classes or local == catalog.root_class):
+            cause = f"the module cannot hold both Python's `{local}` and the catalog's"
+            faults.append(entry.place.fault(cause, "class"))
+        catalog.entries[name] = entry._replace(class_name=found)
+    if clashes := list(_clashes(catalog)):
+        return faults + clashes
+    return faults + list(_combinations(catalog, imports=False))
+
+
+def _clashes(catalog: Catalog) -> Iterator[Fault]:
+    if catalog.root_class in KINDS:
+        cause = f"the root class `{catalog.root_class}` has the name of a built-in class"
+        yield catalog.place.fault(cause, "root_class")
+    for name, declared in catalog.classes.items():
+        if name in KINDS:
+            cause = f"`{name}` is a built-in class; use it as it is, or as a `base`"
+            yield declared.place.fault(cause)
+        elif name == catalog.root_class:
+            yield declared.place.fault(f"`{name}` is already defined by `root_class`")
+    own = {n: c for n, c in catalog.classes.items() if n not in KINDS and n != catalog.root_class}
+    circles: list[list[str]] = []
+    list(_layout.ancestors_first(own, lambda name: own[name].bases if name in own else (), circles))
+    for circle in circles:
+        cause = f"the class derives from itself: {' -> '.join(circle)}"
+        yield own[circle[0]].place.fault(cause, "base")
+
+
+def _combinations(catalog: Catalog, *, imports: bool) -> Iterator[Fault]:
+    """Builds the module's classes over stand-ins for errbridge's, which are left as they are."""
+    bridge = _embedded._stand_in(_layout.kind_bases(KINDS))
+    built: dict[str, object] = {STANDARD + name: cls for name, cls in _STANDARD.items()}
+    built |= {_layout.BRIDGE + name: cls for name, cls in vars(bridge).items()}
+    derived = _layout.needs_imports(catalog)
+    for local in _layout.classes(catalog):
+        if any(base not in built and "." not in base for base in local.bases):
+            continue  # The fault is its base's.
+        bases = [built.get(base, base) for base in local.bases]
+        try:
+            if local.is_alias:
+                built[local.name] = bases[0]
+            elif imports and local.name in derived:
+                built[local.name] = _embedded._derive(local.name, bases, {}, "the class")
+            else:
+                known = tuple(base for base in bases if isinstance(base, type))
+                built[local.name] = type(local.name, known, {})
+        except ImportError as error:
+            yield catalog.classes[local.name].place.fault(" ".join(str(error).split()), "base")
+        except TypeError as error:
+            declared = catalog.classes[local.name]
+            why = (
+                "each has C fields of its own"
+                if "lay-out" in str(error)
+                else "a class has to come before those that it derives from"
+            )
+            names = quoted(map(written, declared.bases))
+            yield declared.place.fault(f"Python cannot combine the bases {names}: {why}", "base")
+
+
+def try_imports(catalog: Catalog, *, insist: bool) -> tuple[list[Fault], list[Fault]]:
+    """Imports the bases from other modules. Returns the faults, and what could not be judged.
+
+    A package may be absent, or not yet built, where its catalog is linted. Unless told to
+    `insist`, that is no fault.
+    """
+    unjudged = [
+        declared.place.fault(f"`{base}` cannot be imported here: {reason}", "base")
+        for declared in catalog.classes.values()
+        for base in declared.bases
+        if is_imported(base) and not insist and (reason := _absence(base))
+    ]
+    excused = {fault.subject for fault in unjudged}
+    faults = [f for f in _combinations(catalog, imports=True) if f.subject not in excused]
+    return faults, unjudged
+
+
+def _absence(base: str) -> str:
+    """Why the module of a base does not import, if it might in another environment."""
+    if base.partition(".")[0] in sys.stdlib_module_names:
+        return ""
+    try:
+        importlib.import_module(base.rpartition(".")[0])
+    except Exception as error:
+        return str(error) if isinstance(error, ImportError) else ""
+    return ""

@@ -1,0 +1,152 @@
+"""Functions whose source is copied into generated modules, which must import without errbridge.
+
+They keep to Python 3.8. Each imports the built-in names that it uses, since a catalog may give the
+same names to its entries and classes.
+"""
+
+# ruff: noqa: UP029
+from __future__ import annotations
+
+import typing as _typing
+
+
+def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
+    """What this module needs of errbridge, for a process that does not have it."""
+    import builtins
+    import functools
+    import math
+    import os
+    import types
+    from builtins import (
+        BaseException,
+        Exception,
+        OSError,
+        float,
+        getattr,
+        globals,
+        int,
+        isinstance,
+        len,
+        max,
+        min,
+        repr,
+        setattr,
+        staticmethod,
+        str,
+        super,
+        type,
+        vars,
+    )
+    from collections.abc import Mapping
+
+    class BaseError(Exception):
+        code = "errbridge.error"
+        message = functools.cached_property(lambda self: str(self))
+        fields = functools.cached_property(lambda self: {})  # type: ignore[var-annotated]
+        __str__ = BaseException.__str__
+
+        def __reduce__(self) -> _typing.Any:
+            if "code" not in vars(self):  # Python code called the class.
+                return super().__reduce__()
+            state = {**vars(self), "args": self.args}
+            facts = [state.pop(name) for name in ("code", "message", "fields")]
+            return globals()["_standalone"], (type(self).__name__, *facts), state
+
+    def build(cls: _typing.Any, code: str, message: str, fields: _typing.Any) -> _typing.Any:
+        # Only the base that lays the object out may allocate it, and no `__init__` is called.
+        base = cls
+        while "__new__" not in vars(base) or isinstance(vars(base)["__new__"], staticmethod):
+            base = base.__base__
+        error = base.__new__(cls)
+        error.args, error.code, error.message, error.fields = (message,), code, message, fields
+        if isinstance(error, OSError) and isinstance(fields.get("errno"), int):
+            error.strerror = os.strerror(fields["errno"])
+        for name, value in fields.items():
+            slot = getattr(cls, name, None)
+            if isinstance(slot, types.MemberDescriptorType) and name not in ("start", "end"):
+                setattr(error, name, value)
+        return error
+
+    def convert(spelling: str, value: _typing.Any) -> tuple[_typing.Any, str]:
+        """A field's value as `fields` holds it, and as a message shows it."""
+        if spelling.startswith("list["):
+            items = [convert(spelling[5:-1], item) for item in value]
+            *others, last = [text for _, text in items] or ["none"]
+            return [
+                item for item, _ in items
+            ], f"{', '.join(others)} and {last}" if others else last
+        if spelling == "bool":
+            return value, str(value).lower()
+        if spelling == "float":
+            text = repr(float(value))
+            text = text[:-2] if text.endswith(".0") else text
+            return float(value) if math.isfinite(value) else text, text
+        if spelling == "bytes":
+            text = f"{value} byte" if value == 1 else f"{value} bytes"
+            if (power := min((int(max(value, 1)).bit_length() - 1) // 10, 6)) >= 2:
+                tenths = int(value) * 10 >> 10 * power
+                text += f" ({tenths // 10}.{tenths % 10} {'MGTPE'[power - 2]}iB)"
+            return int(value), text
+        if spelling == "tensor":
+            text = value.replace("\n", "\\n")
+            return (value, text if "`" in text else f"`{text}`") if value else (unnamed, unnamed)
+        if spelling == "axis":
+            if isinstance(value, Mapping):
+                value = value["tensor"], value["index"], value.get("name")
+            (tensor, text), index, name = convert("tensor", value[0]), value[1], (*value, None)[2]
+            called = f" ({convert('tensor', name)[1]})" if name else ""
+            axis = {"tensor": tensor, "index": int(index), "name": name or None}
+            return axis, f"axis {index}{called} of {text}"
+        if spelling == "shape":
+            sizes = [size if isinstance(size, str) else int(size) for size in value]
+            return sizes, f"({', '.join(str(size) for size in sizes)}{',' * (len(sizes) == 1)})"
+        if spelling == "version" and not isinstance(value, str):
+            value = ".".join(str(number) for number in value)
+        return int(value) if spelling == "int" else value, str(value)
+
+    def make_error(
+        cls: _typing.Any, code: str, message: str, _: str, fields: _typing.Any, **__: object
+    ) -> _typing.Any:
+        given = {name: convert(t.rstrip("?"), v) for name, t, v in fields if v is not None}
+        message = message.format_map({name: text for name, (_, text) in given.items()})
+        return build(cls, code, message, {name: value for name, (value, _) in given.items()})
+
+    unnamed = "an unnamed tensor"
+    bridge = types.SimpleNamespace(BaseError=BaseError, build=build, make_error=make_error)
+    for name, (base, *standard) in kinds.items():
+        bases = getattr(bridge, base), *(getattr(builtins, other) for other in standard)
+        setattr(bridge, name, type(name, bases, {"__module__": __name__}))
+    return bridge
+
+
+def _derive(name: str, bases: _typing.Any, members: _typing.Any, subject: str) -> _typing.Any:
+    """A class with bases from other modules, which are given by their dotted names."""
+    import importlib
+    from builtins import (
+        Exception,
+        ImportError,
+        TypeError,
+        any,
+        getattr,
+        isinstance,
+        issubclass,
+        str,
+        type,
+    )
+
+    found = []
+    try:
+        for base in bases:
+            if isinstance(base, str):
+                step = f"cannot derive from `{base}`"
+                module, _, attribute = base.rpartition(".")
+                base = getattr(importlib.import_module(module), attribute)
+                if not (isinstance(base, type) and issubclass(base, Exception)):
+                    raise TypeError("it is not a subclass of Exception")
+            found.append(base)
+        step = "has bases that Python cannot combine"
+        # An imported class may already derive from one of the others.
+        needed = [b for b in found if not any(o is not b and issubclass(o, b) for o in found)]
+        return type(name, (*needed,), {"__module__": __name__, **members})
+    except Exception as failure:
+        raise ImportError(f"{subject} {step}: {failure}", name=__name__) from failure

@@ -1,0 +1,368 @@
+"""Catalogs for existing code: other bases, headlines, waivers, and life without errbridge."""
+
+import ast
+import builtins
+import dis
+import json
+import re
+import shutil
+import sys
+import textwrap
+import types
+
+import pytest
+
+from errbridge.catalog import _embedded
+from support import native
+
+SETTINGS = """
+namespace = "solver"
+python_module = "solver.errors"
+allow = ["wording", "pages"]
+"""
+ROWS = """
+[classes.BadRow]
+base = "ValueError"
+[classes.MissingTable]
+base = ["FileNotFoundError", "ExecutionError"]
+[classes.Unsolvable]
+base = "solver.exceptions.Unsolvable"
+[classes.TimeoutError]
+base = ["TimeoutError", "BadRow"]
+
+[errors.no_row]
+class = "IndexError"
+message = "Row {row} does not exist."
+fields = { row = "int" }
+[errors.bad_row]
+class = "BadRow"
+message = "Row {row} is bad."
+fields = { row = "int", names = "list[str]", why = "str?" }
+[errors.odd_row]
+class = "BadRow"
+message = "Row {row} is odd."
+fields = { row = "int", weight = "float", axis = "axis" }
+[errors.no_table]
+class = "MissingTable"
+message = "No table."
+fields = { errno = "int", filename = "str" }
+[errors.stuck]
+class = "Unsolvable"
+message = "Stuck."
+[errors.str]
+class = "ValueError"
+message = "Plain."
+[errors.isinstance]
+class = "ShapeError"
+message = "Wide."
+fields = { shape = "shape" }
+"""
+EXCEPTIONS = """
+class Unsolvable(Exception):
+    __slots__ = ("constraint",)
+    def __init__(self, constraint, strength):
+        self.constraint = constraint
+"""
+WITHOUT = "import sys; sys.modules['errbridge'] = None\n"
+
+
+@pytest.fixture
+def port(cli, tmp_path):
+    class Port:
+        folder, site = tmp_path / "rows", tmp_path / "site"
+
+        def write(self, rows=ROWS, settings="", exceptions=EXCEPTIONS):
+            self.folder.mkdir(exist_ok=True)
+            (self.folder / "catalog.toml").write_text(SETTINGS + settings)
+            (self.folder / "rows.toml").write_text(rows)
+            (self.site / "solver").mkdir(parents=True, exist_ok=True)
+            (self.site / "solver/__init__.py").touch()
+            (self.site / "solver/exceptions.py").write_text(exceptions)
+            return cli("generate", self.folder, "--python-out", self.site, "--cpp-out", self.site)
+
+        def run(self, source, prelude=""):
+            return native.run_python(prelude + textwrap.dedent(source), cwd=self.site)
+
+        def passes(self, source, prelude=""):
+            done = self.run(source, prelude)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+    return Port()
+
+
+@pytest.mark.parametrize("prelude", ["", WITHOUT], ids=["with", "without"])
+@pytest.mark.parametrize("settings", ["", 'report = "headline"', 'root_class = "Root"'])
+def test_each_error_has_its_bases_and_no_others(port, settings, prelude):
+    assert port.write(settings=settings) == (0, "")
+    source = """
+        import builtins, pickle
+        from solver import errors, exceptions
+        watched = [ValueError, RuntimeError, IndexError, FileNotFoundError, exceptions.Unsolvable]
+        for error in [
+            errors.no_row(3), errors.bad_row(1, ["a"]), errors.no_table(2, "t"), errors.stuck(),
+            errors.str(), errors.isinstance([2]),
+        ]:
+            copy = pickle.loads(pickle.dumps(error))
+            assert (type(copy), str(copy), copy.args) == (type(error), str(error), error.args)
+            assert isinstance(copy, getattr(errors, "Root", Exception))
+            bases = [cls.__name__ for cls in watched if isinstance(copy, cls)]
+            print(type(copy).__name__, *bases, copy.code, copy.message, copy.fields)
+        from solver.errors import *
+        assert not {"ValueError", "IndexError", "TimeoutError"} & set(globals()) and BadRow
+    """
+    assert port.passes(source, prelude).splitlines() == [
+        "IndexError IndexError solver.no_row Row 3 does not exist. {'row': 3}",
+        "BadRow ValueError solver.bad_row Row 1 is bad. {'row': 1, 'names': ['a']}",
+        "MissingTable RuntimeError FileNotFoundError solver.no_table No table. "
+        "{'errno': 2, 'filename': 't'}",
+        "Unsolvable Unsolvable solver.stuck Stuck. {}",
+        "ValueError ValueError solver.str Plain. {}",
+        "ShapeError ValueError RuntimeError solver.isinstance Wide. {'shape': [2]}",
+    ]
+
+
+def test_cpp_gets_the_nearest_kind(port):
+    port.write()
+    header = (port.site / "solver/errors/rows.h").read_text()
+    assert re.findall(r'Kind::(\w+),\s+"solver.errors", "(\w+)"', header) == [
+        ("Validation", "IndexError"),
+        *[("Validation", "BadRow")] * 2,
+        ("Execution", "MissingTable"),
+        ("Generic", "Unsolvable"),
+        ("Validation", "ValueError"),
+        ("Shape", "ShapeError"),
+    ]
+
+
+def test_headlines_leave_the_built_in_classes_alone(port):
+    port.write(settings='report = "headline"')
+    port.passes("""
+        import errbridge
+        from solver import errors
+        assert errors.isinstance([2])._headline and errors.stuck()._headline
+        assert isinstance(errors.isinstance([2]), errbridge.ShapeError)
+        assert not getattr(errbridge.ShapeError, "_headline", False)
+    """)
+
+
+def test_an_entry_of_the_root_class_stays_a_runtime_error(port):
+    port.write(ROWS + '[errors.vague]\nclass = "Root"\nmessage = "m"', 'root_class = "Root"')
+    port.passes("""
+        from solver import errors
+        assert isinstance(errors.vague(), RuntimeError) and isinstance(errors.vague(), errors.Root)
+    """)
+
+
+def test_an_imported_base_may_be_an_errbridge_error_already(port):
+    port.write(exceptions="import errbridge\nclass Unsolvable(errbridge.ShapeError): pass")
+    port.passes("from solver import errors; assert isinstance(errors.stuck(), ValueError)")
+
+
+def test_an_extension_without_errbridge_gets_an_error_that_unpickles_with_it(port):
+    port.write()
+    source = """
+        import pickle
+        from solver import errors
+        fields = {"errno": 2, "filename": "t"}
+        error = errors._standalone("MissingTable", "solver.no_table", "No {table}.", fields)
+        assert (error.errno, error.filename, error.args) == (2, "t", ("No {table}.",))
+        error.add_note("seen")
+        assert pickle.loads(pickle.dumps(errors.BadRow("mine"))).message == "mine"
+        print(pickle.dumps(error))
+    """
+    port.passes(f"""
+        import errbridge, pickle
+        error = pickle.loads({port.passes(source, WITHOUT).strip()})
+        assert isinstance(error, errbridge.ExecutionError) and "seen" in error.__notes__
+        assert (str(error), error.code) == ("No {{table}}.", "solver.no_table")
+        assert error.fields == {{"errno": 2, "filename": "t"}}
+    """)
+
+
+def test_fields_print_alike_without_errbridge(port):
+    samples = {
+        "int": [-3],
+        "float": [2, 0.5, 1e22, float("inf")],
+        "bool": [True],
+        "str": ["{a}"],
+        "bytes": [0, 1, 1536000, 1 << 62, -(1 << 30)],
+        "tensor": ["x", "", "the sum of `x`"],
+        "axis": [("x", 1), ("", 0, "batch"), {"tensor": "x", "index": 2}],
+        "dtype": ["float32"],
+        "shape": [(), (4,), (4, "n")],
+        "device": ["cpu"],
+        "version": ["8.0", (12, 9, 1)],
+    }
+    port.write(
+        "".join(
+            f'[errors.of_{name}]\nclass = "Error"\nmessage = "{{{{ {{one}}; {{all}}"\n'
+            f'fields = {{ one = "{name}", all = "list[{name}]", absent = "{name}?" }}\n'
+            for name in samples
+        )
+    )
+    source = f"""
+        from math import inf
+        from solver import errors
+        for name, values in {samples}.items():
+            for index, value in enumerate(values):
+                error = getattr(errors, "of_" + name)(value, values[:index])
+                print(error.message, error.fields)
+    """
+    assert port.passes(source, WITHOUT) == port.passes(source) != ""
+
+
+@pytest.mark.parametrize("function", [_embedded._stand_in, _embedded._derive])
+def test_no_entry_can_hide_a_name_from_the_embedded_code(function):
+    codes = [function.__code__]
+    for code in codes:
+        codes += [c for c in code.co_consts if isinstance(c, types.CodeType)]
+    loads = {
+        instruction.argval
+        for code in codes
+        for instruction in dis.get_instructions(code)
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    }
+    assert loads & set(vars(builtins)) == {"__name__"}
+
+
+def test_the_module_has_the_syntax_of_python_3_8(port):
+    port.write()
+    assert ast.parse((port.site / "solver/errors.py").read_text(), feature_version=(3, 8)).body
+
+
+@pytest.mark.parametrize(
+    ("base", "complaint"),
+    [
+        ('["OSError", "StopIteration"]', "bases `OSError`, `StopIteration`: each has C fields"),
+        ('["LookupError", "KeyError"]', "has to come before those that it derives from"),
+        ('["Error", "ShapeError"]', "cannot combine the bases `Error`, `ShapeError`"),
+        ('["OSError", "IOError"]', "`base` repeats `OSError`"),
+        ('"KeyboardInterrupt"', "is no `Exception`"),
+        ('"ExceptionGroup"', "holds other exceptions"),
+        ('"ValueEror"', "did you mean `ValueError`?"),
+        ('"int"', "unknown class `int`"),
+        ('"a b.C"', "is not a name that Python can import"),
+        ('"solver.errors.Child"', "write `Child`"),
+        ('["KeyError", "Child"]', "derives from itself: Odd -> Child -> Odd"),
+        ("[]", "`base` is empty"),
+        ('[""]', "unknown class ``"),
+        ("[1]", "`base` holds an integer"),
+    ],
+)
+def test_bases_that_cannot_work_are_one_fault(port, base, complaint):
+    status, printed = port.write(f'[classes.Odd]\nbase = {base}\n[classes.Child]\nbase = "Odd"')
+    assert (status, printed.splitlines()[1:]) == (1, ["1 fault"])
+    assert "rows.toml:2: classes.Odd: " in printed and complaint in printed
+
+
+@pytest.mark.parametrize(
+    ("exceptions", "complaint", "is_certain"),
+    [
+        ("", "has no attribute 'Unsolvable'", True),
+        ("Unsolvable = 3", "it is not a subclass of Exception", True),
+        ("class Unsolvable(StopIteration): pass", "Python cannot combine", True),
+        ("import not_built_yet", "No module named 'not_built_yet'", False),
+    ],
+)
+def test_a_base_that_does_not_import_names_its_entry(port, exceptions, complaint, is_certain):
+    base = '"solver.exceptions.Unsolvable"'
+    port.write(ROWS.replace(base, f'["OSError", {base}]'), exceptions=exceptions)
+    last = port.run("import solver.errors").stderr.partition("\nImportError: ")[2]
+    assert last.startswith("the class `Unsolvable` of the catalog `solver` (solver.stuck)")
+    assert complaint in last
+    done = native.run([sys.executable, "-m", "errbridge", "check", port.folder], cwd=port.site)
+    assert done.returncode == is_certain
+    assert re.search(f"classes.Unsolvable: .*{complaint}", done.stdout + done.stderr)
+
+
+def test_waivers_hold_for_a_catalog_or_one_entry(cli, catalog, edit):
+    edit('"tile size', '"Tile size')
+    edit("explanation =", 'allow = ["wording"]\n#')
+    assert cli("check", catalog)[1].endswith("so the code would have no page\n1 fault\n")
+    edit("root_class", 'allow = ["pages"]\nroot_class', "catalog.toml")
+    assert cli("check", catalog)[0] == 0
+    edit('"pages"]', '"page"]\nreport = "short"', "catalog.toml")
+    printed = cli("check", catalog)[1]
+    assert "did you mean `pages`?" in printed and "the choices are `full`, `headline`" in printed
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ('base = "ValueError"', 'base = "TypeError"', "no longer derives from `ValueError`"),
+        ('"FileNotFoundError", ', '"OSError", ', "no longer derives from `FileNotFoundError`"),
+        ('"IndexError"', '"LookupError"', "`except IndexError` no longer catches it"),
+        ('"ShapeError"', '"ValueError"', "`except ShapeError` no longer catches it"),
+        ('"solver.exceptions.Unsolvable"', '"Error"', "from `solver.exceptions.Unsolvable`"),
+        ('class = "ValueError"', 'class = "BadRow"', "no faults"),
+        ('base = "ValueError"', 'base = "ShapeError"', "no faults"),
+        ("", "", "no faults"),
+    ],
+)
+def test_check_against_a_snapshot(cli, port, tmp_path, old, new, complaint):
+    port.write()
+    released = shutil.copy(port.site / "solver/errors.errbridge.json", tmp_path)
+    port.write(ROWS.replace(old, new))
+    status, printed = cli("check", port.folder, "--against", released)
+    assert (status, complaint in printed) == (complaint != "no faults", True)
+
+
+def test_a_snapshot_keeps_the_report_and_its_first_version_where_it_can(cli, port, catalog):
+    port.write(settings='report = "headline"')
+    released = shutil.copy(port.site / "solver/errors.errbridge.json", port.site)
+    port.write()
+    assert "`report` was `headline`" in cli("check", port.folder, "--against", released)[1]
+    cli("generate", catalog, "--python-out", port.site)
+    paths = [port.site / name / "errors.errbridge.json" for name in ("imgops", "solver")]
+    assert [json.loads(path.read_text())["version"] for path in paths] == [1, 2]
+
+
+def test_pages_name_the_bases(cli, port, tmp_path):
+    port.write()
+    for code, classes in [
+        ("no_row", "solver.errors.IndexError < IndexError"),
+        ("no_table", "solver.errors.MissingTable < FileNotFoundError, ExecutionError, Error"),
+    ]:
+        assert f"({classes})" in cli("explain", code, "--catalog", port.folder)[1]
+    assert re.search(r"no_row +IndexError ", cli("list", "solver", "--catalog", port.folder)[1])
+    assert cli("docs", port.folder, "--out", tmp_path / "pages")[0] == 0
+    assert "from `solver.exceptions.Unsolvable`." in (tmp_path / "pages/stuck.md").read_text()
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("settings", ["", 'report = "headline"\nroot_class = "Root"'])
+def test_mypy_knows_the_fields(port, settings, tmp_path_factory):
+    port.write(settings=settings)
+    source = """\
+        from typing import assert_type
+        import errbridge
+        from solver import errors, exceptions
+        try:
+            pass
+        except errors.BadRow as e:
+            assert_type(e.fields["row"], int)
+            assert_type(e.fields["names"], list[str])
+            assert_type(e.fields["axis"]["index"], int)
+            assert_type(e.fields.get("weight"), float | None)
+            assert_type(e.code, str)
+            e.fields["rwo"]  # wrong
+            e.fields["errno"]  # wrong
+            e.cdoe  # wrong
+        except errors.ShapeError as e:
+            assert_type(e.fields["shape"], list[int | str])
+            e.fields["shap"]  # wrong
+            general: errbridge.ValidationError = e
+        except errors.Unsolvable as e:
+            own: exceptions.Unsolvable = e
+            e.fields["row"]  # wrong
+        errors.no_row(3).with_context("c").fields["rwo"]  # wrong
+        errors.no_row("3")  # wrong
+    """
+    (port.site / "use.py").write_text(textwrap.dedent(source))
+    (port.site / "solver/exceptions.py").write_text("class Unsolvable(Exception): pass")
+    cache = tmp_path_factory.getbasetemp() / "mypy"
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache, "use.py"]
+    printed = native.run(command, cwd=port.site).stdout
+    wrong = [f"use.py:{n}" for n, line in enumerate(source.split("\n"), 1) if "# wrong" in line]
+    assert re.findall(r"^(\S+): error", printed, re.M) == wrong, printed
