@@ -44,3 +44,15 @@ def usual(tiles_errors):
 @pytest.fixture(scope="session")
 def c_library(tiles_errors):
     return CLibrary(native.build("c_library") / "libc_library.so")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return __import__("torch")
+
+
+@pytest.fixture(scope="session")
+def ops(torch, tiles_errors):
+    """The operators of pytorch_library.cpp."""
+    torch.ops.load_library(native.build("pytorch_library") / "libpytorch_library.so")
+    return torch.ops.tiles

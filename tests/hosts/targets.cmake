@@ -19,3 +19,19 @@ list(POP_FRONT packages jaxlib torch)
 
 add_host_library(jax_library)
 target_include_directories(jax_library SYSTEM PRIVATE "${jaxlib}/include")
+
+add_host_library(pytorch_library)
+add_host_library(stable_library)
+target_compile_definitions(stable_library PRIVATE TORCH_TARGET_VERSION=0x020a000000000000)
+foreach(target IN ITEMS pytorch_library stable_library)
+  target_include_directories(${target} SYSTEM PRIVATE "${torch}/include")
+  target_link_directories(${target} PRIVATE "${torch}/lib")
+  target_link_libraries(${target} PRIVATE torch_cpu c10)
+endforeach()
+target_compile_features(pytorch_library PRIVATE cxx_std_20)
+# Without OpenMP, `at::parallel_for` runs on the calling thread.
+target_compile_options(pytorch_library PRIVATE -fopenmp)
+target_link_options(pytorch_library PRIVATE -fopenmp)
+
+add_executable(without_python EXCLUDE_FROM_ALL "${here}/without_python.cpp")
+target_link_libraries(without_python PRIVATE pytorch_library)

@@ -1,0 +1,115 @@
+// Statuses from a PyTorch operator, and PyTorch's tensors for the tensor checks.
+//
+//   eb::Result<at::Tensor> attend(const at::Tensor& q);
+//   TORCH_LIBRARY_IMPL(mylib, CPU, m) { m.impl("attend", eb::pytorch::kernel<&attend>); }
+//
+// It includes neither Python's headers nor pybind11's. Under PyTorch's stable ABI, which
+// TORCH_TARGET_VERSION or TORCH_STABLE_ONLY selects, it has `kernel` alone, and needs none of
+// PyTorch's either.
+#pragma once
+
+#include <errbridge/capture.h>
+#include <errbridge/ticket.h>
+
+#include <functional>
+
+// The two kinds of `kernel` have namespaces of their own, so that one library may hold both.
+#if defined(TORCH_TARGET_VERSION) || defined(TORCH_STABLE_ONLY)
+#define EB_DETAIL_TORCH_ABI stable
+#else
+#define EB_DETAIL_TORCH_ABI full
+#include <errbridge/hosts/pytorch_raise.h>
+#endif
+
+EB_NAMESPACE_BEGIN
+namespace detail {
+
+// What PyTorch is to get from a function that returns `T`.
+template <class T>
+struct Unwrapped {
+  using type = T;
+};
+template <>
+struct Unwrapped<Status> {
+  using type = void;
+};
+template <class T>
+struct Unwrapped<Result<T>> {
+  using type = T;
+};
+template <class T>
+struct Unwrapped<Result<std::reference_wrapper<T>>> {
+  using type = T&;
+};
+
+// Whether an exception, or one that is nested in it, is an `Exception`.
+inline bool holds_status(std::exception_ptr thrown) noexcept {
+  for (; thrown != nullptr; thrown = nested_in(thrown)) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Exception&) {
+      return true;
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the next link may be one
+    }
+  }
+  return false;
+}
+
+inline namespace EB_DETAIL_TORCH_ABI {
+
+[[noreturn]] EB_COLD inline void fail_operator(const Status& status) {
+  const Status failed = failure(status, SourceLocation::current());
+#if defined(TORCH_TARGET_VERSION) || defined(TORCH_STABLE_ONLY)
+  throw std::runtime_error(report_with_ticket(failed));
+#else
+  throw_to_pytorch(failed);
+#endif
+}
+
+template <auto Function, class Returned, class... Parameters>
+typename Unwrapped<Returned>::type call_operator(Parameters... arguments) {
+  try {
+    if constexpr (!is_fallible<Returned>) {
+      return Function(std::forward<Parameters>(arguments)...);
+    } else {
+      Returned result = Function(std::forward<Parameters>(arguments)...);
+      if constexpr (is_result<Returned>) {
+        if (EB_UNLIKELY(!result.ok())) fail_operator(result.status());
+        return *std::move(result);
+      } else if (EB_UNLIKELY(!result.ok())) {
+        fail_operator(result);
+      }
+    }
+  } catch (const std::nested_exception&) {
+    if (!holds_status(std::current_exception())) throw;
+    fail_operator(status_of<ForeignHook>(std::current_exception(), SourceLocation::current()));
+  } catch (const Exception& thrown) {
+    fail_operator(thrown.status());
+  }
+}
+
+template <auto Function, class Returned, class... Parameters>
+constexpr auto operator_for(Returned (* /*function*/)(Parameters...)) {
+  return &call_operator<Function, Returned, Parameters...>;
+}
+
+}  // namespace EB_DETAIL_TORCH_ABI
+}  // namespace detail
+
+namespace pytorch {
+inline namespace EB_DETAIL_TORCH_ABI {
+
+// A function that takes what `Function` takes, and raises the status that it returns or throws.
+// `Result<T>` becomes `T`, `Result<std::reference_wrapper<T>>` becomes `T&`, and `Status` becomes
+// `void`. Every other exception, such as that of `TORCH_CHECK`, passes through as it is.
+//
+// Python gets the error's own class and fields. A process with no Python gets a `c10::Error` with
+// the plain report. Under the stable ABI it is a `std::runtime_error` with `report_with_ticket`.
+template <auto Function>
+inline constexpr auto& kernel = *detail::operator_for<Function>(Function);
+
+}  // namespace EB_DETAIL_TORCH_ABI
+}  // namespace pytorch
+EB_NAMESPACE_END
+
+#undef EB_DETAIL_TORCH_ABI

@@ -1,0 +1,135 @@
+// Operators that fail in each place where PyTorch runs C++. It is built with no Python in it.
+#include <errbridge/pytorch.h>
+
+#include <ATen/Parallel.h>
+#include <torch/csrc/autograd/custom_function.h>
+#include <torch/library.h>
+
+#include <thread>
+
+#include "stories.h"
+
+namespace {
+
+using eb::pytorch::kernel;
+
+eb::Status check_tile(std::int64_t tile) {
+  EB_CHECK(10 % tile == 0, tiles::errors::uneven("image", 10, tile));
+  return {};
+}
+
+eb::Result<at::Tensor> returned(const at::Tensor& x, std::int64_t tile) {
+  EB_RETURN_IF_ERROR(check_tile(tile));
+  return x.clone();
+}
+
+at::Tensor thrown(const at::Tensor& x, std::int64_t tile) { return returned(x, tile).value(); }
+
+at::Tensor like(const at::Tensor& x, std::int64_t /*tile*/) noexcept { return x.clone(); }
+
+eb::Result<std::reference_wrapper<at::Tensor>> in_place(at::Tensor& x, std::int64_t tile) {
+  EB_RETURN_IF_ERROR(check_tile(tile));
+  return std::ref(x);
+}
+
+// The failing item is never on the calling thread.
+template <void (*Check)(std::int64_t)>
+at::Tensor in_parallel(const at::Tensor& x, std::int64_t tile) {
+  at::parallel_for(0, 2, 1, [&](std::int64_t begin, std::int64_t end) {
+    TORCH_CHECK(end - begin == 1, "the loop ran on one thread");
+    if (at::get_thread_num() > 0) Check(tile);
+  });
+  return x.clone();
+}
+
+void throw_if_uneven(std::int64_t tile) { EB_THROW_IF_ERROR(check_tile(tile)); }
+
+at::Tensor in_task(const at::Tensor& x, std::int64_t tile) {
+  std::exception_ptr caught;
+  std::thread([&] {
+    try {
+      kernel<&check_tile>(tile);
+    } catch (...) {
+      caught = std::current_exception();
+    }
+  }).join();
+  if (caught) std::rethrow_exception(caught);
+  return x.clone();
+}
+
+// One operator calls another through the dispatcher.
+at::Tensor outer(const at::Tensor& x, std::int64_t tile) {
+  const auto inner = c10::Dispatcher::singleton().findSchemaOrThrow("tiles::returned", "");
+  return inner.typed<decltype(thrown)>().call(x, tile);
+}
+
+struct Node : torch::autograd::Function<Node> {
+  using Context = torch::autograd::AutogradContext;
+  using Gradients = torch::autograd::variable_list;
+
+  static at::Tensor forward(Context* context, const at::Tensor& x, std::int64_t tile) {
+    context->saved_data["tile"] = tile;
+    return x.clone();
+  }
+  static eb::Result<Gradients> gradients(Context* context, const Gradients& given) {
+    EB_RETURN_IF_ERROR(check_tile(context->saved_data["tile"].toInt()), "in the node");
+    return Gradients{given[0], {}};
+  }
+  static Gradients backward(Context* context, const Gradients& given) {
+    return kernel<&gradients>(context, given);
+  }
+};
+
+at::Tensor with_node(const at::Tensor& x, std::int64_t tile) { return Node::apply(x, tile); }
+
+eb::Status tell(std::string story, std::int64_t number) {
+  TORCH_CHECK_INDEX(story != "checked", "no such row");
+  if (story == "standard") throw std::invalid_argument("no such mode");
+  if (story == "nested") {
+    try {
+      throw_if_uneven(number);
+    } catch (...) {
+      std::throw_with_nested(std::invalid_argument("no such plan"));
+    }
+  }
+  return stories::tell(story, static_cast<int>(number));
+}
+
+}  // namespace
+
+TORCH_LIBRARY(tiles, m) {
+  for (const char* name : {"returned", "thrown", "from_loop", "inside_loop", "in_task", "outer",
+                           "with_node", "checked_early"}) {
+    m.def((std::string(name) + "(Tensor x, int tile) -> Tensor").c_str());
+  }
+  m.def("in_place(Tensor(a!) x, int tile) -> Tensor(a!)", kernel<&in_place>);
+  m.def("tell", kernel<&tell>);
+}
+
+TORCH_LIBRARY_IMPL(tiles, CPU, m) {
+  m.impl("returned", kernel<&returned>);
+  m.impl("thrown", TORCH_FN(kernel<&thrown>));
+  m.impl("from_loop", &kernel<&in_parallel<throw_if_uneven>>);
+  m.impl("inside_loop", &in_parallel<kernel<&check_tile>>);
+  m.impl("in_task", &in_task);
+  m.impl("outer", kernel<&outer>);
+  m.impl("checked_early", kernel<&returned>);
+}
+
+TORCH_LIBRARY_IMPL(tiles, Meta, m) {
+  m.impl("returned", kernel<&like>);
+  m.impl("checked_early", kernel<&returned>);
+}
+
+TORCH_LIBRARY_IMPL(tiles, Autograd, m) { m.impl("with_node", &with_node); }
+
+// For a program with no Python: 1 if the operator's failure is a `c10::Error`, which it prints.
+extern "C" EB_VISIBLE int call_from_cpp() {
+  try {
+    kernel<&tell>("uneven", 3);
+    return 0;
+  } catch (const c10::Error& error) {
+    std::puts(error.what_without_backtrace());
+    return 1;
+  }
+}

@@ -1,0 +1,203 @@
+"""The error of `eb::pytorch::kernel` keeps its class and fields wherever PyTorch runs it."""
+
+import contextlib
+import gc
+import traceback
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import errbridge
+from errbridge._hosts import redeem as diagnose
+from errbridge.testing import raises
+from support import native
+
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("pytorch")]
+
+REPORT = (
+    "tiles.uneven: tile size 3 does not divide the width 10 of `image`\n"
+    "help: choose a tile size that divides 10\n"
+)
+
+
+@pytest.fixture
+def uneven(tiles_errors):
+    @contextlib.contextmanager
+    def expect(tile=3):
+        with raises("tiles.uneven", image="image", width=10, tile=tile) as caught:
+            yield caught
+        assert type(caught.error) is tiles_errors.TilingError
+
+    return expect
+
+
+@pytest.fixture
+def two_threads(torch):
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize(
+    "name", ["returned", "thrown", "from_loop", "inside_loop", "in_task", "outer", "in_place"]
+)
+def test_eagerly(torch, ops, uneven, two_threads, name):
+    with uneven():
+        getattr(ops, name)(torch.ones(2), 3)
+    assert getattr(ops, name)(torch.ones(2), 5).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("story", "number"), [("whole", 0), ("bytes", 0), ("gone", 0), ("cause", 99)]
+)
+def test_the_error_is_the_one_that_an_extension_raises(ops, usual, story, number):
+    with pytest.raises(errbridge.Error) as caught:
+        ops.tell(story, number)
+    assert type(caught.value) is type(usual(story, number))
+    assert caught.value.to_dict() == usual(story, number).to_dict()
+
+
+def test_the_traceback_ends_in_pytorch(torch, ops, uneven):
+    with uneven() as caught:
+        ops.returned(torch.ones(2), 3)
+    assert traceback.extract_tb(caught.error.__traceback__)[-1].filename == torch._ops.__file__
+    assert caught.error.__context__ is None
+
+
+def test_an_internal_error_shows_its_cpp_frames(ops):
+    with raises("errbridge.internal") as caught:
+        ops.tell("kind", 16)
+    assert traceback.extract_tb(caught.error.__traceback__)[-1].filename.endswith("stories.h")
+
+
+def test_other_exceptions_are_left_to_pytorch(ops):
+    for story, expected, text in [("checked", IndexError, "row"), ("standard", ValueError, "mode")]:
+        with pytest.raises(expected, match=f"^no such {text}$") as caught:
+            ops.tell(story, 0)
+        assert type(caught.value) is expected
+
+
+def test_a_status_nested_in_another_exception_is_its_cause(ops):
+    with raises("errbridge.validation") as caught:
+        ops.tell("nested", 3)
+    assert (caught.error.message, caught.error.__cause__.code) == ("no such plan", "tiles.uneven")
+
+
+def test_in_backward(torch, ops, uneven):
+    x = torch.ones(2, requires_grad=True)
+    x.register_hook(lambda gradient: ops.returned(gradient, 3))
+    with uneven():
+        x.sum().backward()
+
+
+@pytest.mark.parametrize("depth", [0, 61])  # Past 60 levels, autograd changes to a new thread.
+def test_from_a_cpp_node(torch, ops, uneven, depth):
+    def backward(depth):
+        x = torch.ones(2, requires_grad=True)
+        if depth:
+            x.register_hook(lambda _: torch.enable_grad()(backward)(depth - 1))
+        ops.with_node(x, 5 if depth else 3).sum().backward()
+
+    with uneven() as caught:
+        backward(depth)
+    assert caught.error.context == ["in the node"]
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager", "inductor"])
+def test_under_compile(torch, ops, uneven, backend):
+    torch.compiler.reset()
+    compiled = torch.compile(lambda x: ops.returned(x, 3), backend=backend, fullgraph=True)
+    with uneven():
+        compiled(torch.ones(2))
+
+
+def test_at_a_graph_break(torch, ops, uneven):
+    compiled = torch.compile(lambda x: ops.thrown(x + 1, 3) + 1, backend="eager")
+    with uneven():
+        compiled(torch.ones(2))
+
+
+def module_of(torch, operator):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return operator(x, 3)
+
+    return Model()
+
+
+def test_under_export(torch, ops, uneven):
+    exported = torch.export.export(module_of(torch, ops.returned), (torch.ones(2),))
+    with uneven():
+        exported.module()(torch.ones(2))
+    with uneven():
+        torch.export.export(module_of(torch, ops.checked_early), (torch.ones(2),))
+
+
+def test_a_meta_kernel_that_fails_under_the_compiler(torch, ops, uneven):
+    compiled = torch.compile(module_of(torch, ops.checked_early), backend="eager", fullgraph=True)
+    with pytest.raises(torch._dynamo.exc.TorchRuntimeError) as caught:
+        compiled(torch.ones(2))
+    with uneven():
+        raise diagnose(caught.value)
+
+
+def test_a_mode_sees_only_the_operator(torch, ops, uneven):
+    seen = []
+
+    class Watching(torch.utils._python_dispatch.TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args, kwargs=None):
+            seen.append(operator)
+            return operator(*args)
+
+    x = torch.ones(2)
+    with uneven(), Watching():
+        ops.returned(x, 3)
+    assert seen == [ops.returned.default]
+
+
+def test_each_thread_gets_its_own_error(torch, ops, uneven):
+    def fail(tile):
+        with uneven(tile):
+            ops.returned(torch.ones(2), tile)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fail, range(11, 400)))
+
+
+def test_nothing_keeps_the_error(torch, ops):
+    try:
+        ops.returned(torch.ones(2), 3)
+    except errbridge.Error as error:
+        reference = weakref.ref(error)
+    gc.collect()
+    assert reference() is None
+
+
+def test_with_no_python_it_is_an_error_of_pytorch():
+    done = native.run([native.program("without_python")])
+    assert (done.returncode, done.stdout) == (0, REPORT), done.stderr
+
+
+def test_without_errbridge_the_report_still_arrives(ops):
+    done = native.run_python(f"""
+        import sys, torch
+
+        sys.modules["errbridge"] = None
+        torch.ops.load_library({str(native.OUT / "libpytorch_library.so")!r})
+        torch.ops.tiles.tell("uneven", 3)
+    """)
+    assert done.stderr.endswith(f"RuntimeError: {REPORT}")
+
+
+@pytest.mark.parametrize("name", ["returned", "thrown"])
+def test_the_stable_abi_carries_the_report_and_a_ticket(torch, uneven, name):
+    torch.ops.load_library(native.build("stable_library") / "libstable_library.so")
+    operator = getattr(torch.ops.stable_tiles, name)
+    assert operator(torch.ones(10), 5).shape == (10,)
+    with pytest.raises(RuntimeError) as caught:
+        operator(torch.ones(10), 3)
+    assert str(caught.value).startswith(REPORT)
+    with uneven():
+        raise diagnose(caught.value)
