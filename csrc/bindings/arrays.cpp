@@ -23,7 +23,7 @@ py::tuple pack(const tensor::TensorInfo& info) {
 
 Result<py::tuple> describe_array(py::handle object, const std::string& name) {
   python::Array array;
-  EB_RETURN_IF_ERROR(array.read(object.ptr(), name));
+  EB_RETURN_IF_ERROR(array.read_unwatched(object.ptr(), name));
   return pack(array.view);
 }
 
@@ -41,7 +41,7 @@ Result<py::tuple> make_info(const std::vector<int64_t>& shape, const std::string
 
 Result<py::tuple> layout_facts(py::handle object) {
   python::Array array;
-  EB_RETURN_IF_ERROR(array.read(object.ptr(), TensorId{}));
+  EB_RETURN_IF_ERROR(array.read_unwatched(object.ptr(), TensorId{}));
   const tensor::TensorInfo& info = array.view;
   return py::make_tuple(is_contiguous(info), overlaps_itself(info), largest_offset(info));
 }
@@ -89,12 +89,16 @@ Result<py::object> checker(const std::vector<std::pair<std::string, Spec>>& spec
   return make_checker(std::move(signature), std::move(bindings));
 }
 
-Status copy(py::handle dst, py::handle src, const std::string& name, const std::string& help) {
+Status copy(py::handle dst, const std::string& dst_name, py::handle src, const std::string& name,
+            const std::string& help) {
   python::Array to, from;
-  EB_RETURN_IF_ERROR(to.read(dst.ptr(), name, 0), "in the destination of the copy");
-  EB_RETURN_IF_ERROR(from.read(src.ptr(), name, 1), "in the source of the copy");
-  const py::gil_scoped_release released;
-  return copy_into(to.view, from.view, name, help);
+  EB_RETURN_IF_ERROR(to.read_unwatched(dst.ptr(), dst_name, 0), "in the destination of the copy");
+  EB_RETURN_IF_ERROR(from.read_unwatched(src.ptr(), name, 1), "in the source of the copy");
+  {
+    const py::gil_scoped_release released;
+    EB_RETURN_IF_ERROR(tensor::detail::copy_named(to.view, dst_name, from.view, name, help));
+  }
+  return to.count_write();
 }
 
 Result<std::pair<int64_t, int64_t>> dtype_facts(const std::string& name) {

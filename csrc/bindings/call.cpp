@@ -26,7 +26,7 @@ BoundCall::BoundCall(const BoundFusion& fusion, const py::tuple& given, Coordina
     objects_[i] = PyTuple_GET_ITEM(given.ptr(), position);
     Status read = scalar != nullptr
                       ? read_scalar(*scalar, TensorId(values[i]), objects_[i], call_.scalars[i])
-                      : arrays_[i].read(objects_[i].ptr(), TensorId(values[i]), position);
+                      : arrays_[i].read_unwatched(objects_[i].ptr(), TensorId(values[i]), position);
     readable_[i] = read.ok();
     if (read.ok() && scalar == nullptr) call_.inputs[i] = arrays_[i].view;
     unreadable_.add(std::move(read));

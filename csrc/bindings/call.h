@@ -15,6 +15,8 @@ class BoundCall {
   const fusion::Call& call() const { return call_; }
   // The Python object of one of `call().inputs`.
   py::handle object(size_t input) const { return objects_[input]; }
+  // Tells the library of one of `call().inputs` that it has been written to.
+  Status count_write(size_t input) const { return arrays_[input].count_write(); }
   bool is_readable() const { return unreadable_.empty(); }
 
   // Every mistake in the inputs, at once.

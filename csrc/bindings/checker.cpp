@@ -57,7 +57,7 @@ class Checker {
       if (argument.object == nullptr) {
         if (!decorates_) found.add(errors::missing_input(name));
       } else if (argument.object != Py_None || !bindings_[i].optional) {
-        Status read = argument.array.read(argument.object, name, position(i));
+        Status read = argument.array.read_unwatched(argument.object, name, position(i));
         argument.is_read = read.ok();
         found.add(std::move(read));
       }
@@ -67,6 +67,11 @@ class Checker {
       return arguments[i].is_read ? &arguments[i].array.view : nullptr;
     };
     signature_.check_each(view, extents, found, position);
+    for (size_t i = 0; i < names_.size() && found.empty(); ++i) {
+      if (signature_.parameters()[i].spec.writable) {
+        found.add(arguments[i].array.count_possible_write());
+      }
+    }
     if (!found.empty()) return python::raise(found.status());
     return decorates_ ? Py_NewRef(Py_None) : to_dict(extents);
   }

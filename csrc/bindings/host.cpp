@@ -48,7 +48,7 @@ class PythonHost final : public fusion::cpu::Host {
       }
     }
     python::Array array;
-    EB_RETURN_IF_ERROR(array.read(arrays_[index].ptr(), buffer.id));
+    EB_RETURN_IF_ERROR(array.read_unwatched(arrays_[index].ptr(), buffer.id));
     EB_ASSIGN_OR_RETURN(void* first, array.view.memory(buffer.id));
     return static_cast<char*>(first);
   }
@@ -113,6 +113,11 @@ Result<py::list> run_on_host(const Prepared& prepared, const BoundCall& call, py
   PythonHost host(prepared, call, library);
   EB_RETURN_IF_ERROR(plan.program.resolve(prepared.on_host.value().run(host)));
   py::list outputs;
+  ErrorList uncounted;
+  for (const fusion::Output& output : plan.program.outputs) {
+    if (output.alias) uncounted.add(call.count_write(*output.alias));
+  }
+  EB_RETURN_IF_ERROR(uncounted.status());
   for (size_t i = 0; i < plan.program.outputs.size(); ++i) {
     if (!plan.program.outputs[i].alias) outputs.append(host.array(plan.program.inputs.size() + i));
   }

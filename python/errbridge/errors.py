@@ -22,6 +22,7 @@ __all__ = [
     'DeviceCapabilityError',
     'SchedulingError',
     'ExecutionError',
+    'InternalError',
     'NativeCrashError',
     'WorkerTimeoutError',
     'unknown_dtype',
@@ -116,6 +117,11 @@ __all__ = [
     'static_shared_memory',
     'thread_registers',
     'block_registers',
+    'outside_storage',
+    'wrapper_tensor',
+    'transformed_tensor',
+    'gradient_through_write',
+    'unknown_array_layout',
     'operand_dtype',
     'operand_dtypes',
     'operand_kind',
@@ -221,6 +227,9 @@ SchedulingError = _errbridge.SchedulingError
 
 
 ExecutionError = _errbridge.ExecutionError
+
+
+InternalError = _errbridge.InternalError
 
 
 NativeCrashError = _errbridge.NativeCrashError
@@ -1239,6 +1248,61 @@ def block_registers(threads: int, registers: int, counted: int, each: int, total
         '{threads} threads of {registers} registers take {counted} x {each} = {total} registers, and the limit for a block on {target} is {limit}',
         'use a block of at most {fits} threads',
         (('threads', 'int', threads), ('registers', 'int', registers), ('counted', 'int', counted), ('each', 'int', each), ('total', 'int', total), ('target', 'str', target), ('limit', 'int', limit), ('fits', 'int', fits),),
+    )
+
+
+def outside_storage(tensor: str) -> LayoutError:
+    'the storage of {tensor} has been freed or shrunk, and no longer holds its elements'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.outside_storage',
+        'the storage of {tensor} has been freed or shrunk, and no longer holds its elements',
+        'use {tensor} while its storage is allocated; under FSDP, that is while its module is unsharded',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def wrapper_tensor(tensor: str, type: str) -> DevicePlacementError:
+    '{tensor} is a `{type}`, which wraps other tensors and has no memory of its own'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.wrapper_tensor',
+        '{tensor} is a `{type}`, which wraps other tensors and has no memory of its own',
+        'pass the tensor inside it, such as `.to_local()` or `.full_tensor()` of a `DTensor`',
+        (('tensor', 'tensor', tensor), ('type', 'str', type),),
+    )
+
+
+def transformed_tensor(tensor: str) -> DevicePlacementError:
+    '{tensor} is inside a `torch.func` transform, such as `vmap` or `grad`, which hides its memory'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.transformed_tensor',
+        '{tensor} is inside a `torch.func` transform, such as `vmap` or `grad`, which hides its memory',
+        'make the call outside the transform, or from a custom operator that has a rule for it',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def gradient_through_write(shape: _abc.Sequence[int | str]) -> ValidationError:
+    'a gradient cannot pass through a tensor of shape {shape} that a kernel has overwritten'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.gradient_through_write',
+        'a gradient cannot pass through a tensor of shape {shape} that a kernel has overwritten',
+        'write to a detached copy, or call the kernel from a `torch.autograd.Function` that gives its derivative',
+        (('shape', 'shape', shape),),
+    )
+
+
+def unknown_array_layout(library: str) -> InternalError:
+    'this version of {library} lays out its arrays in a way that errbridge cannot read'
+    return _v1.make_error(
+        InternalError,
+        'errbridge.unknown_array_layout',
+        'this version of {library} lays out its arrays in a way that errbridge cannot read',
+        'upgrade errbridge, and rebuild the extensions that use it',
+        (('library', 'str', library),),
     )
 
 

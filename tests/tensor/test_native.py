@@ -44,11 +44,6 @@ def test_our_dlpack_structs_are_the_official_ones():
     assert native.compiles("\n".join(lines), f"-I{official}") == ""
 
 
-@pytest.fixture(scope="module", params=["views_ext", "views_nanobind"])
-def views(request):
-    return native.module(request.param)
-
-
 class OldProducer:
     def __init__(self, array):
         self.array = array

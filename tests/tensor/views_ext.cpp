@@ -1,4 +1,5 @@
 #include <errbridge/tensor/pybind11.h>
+#include <pybind11/stl.h>
 
 namespace py = pybind11;
 

@@ -1,4 +1,5 @@
 #include <errbridge/tensor/nanobind.h>
+#include <nanobind/stl/vector.h>
 
 namespace py = nanobind;
 

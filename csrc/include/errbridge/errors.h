@@ -12,6 +12,7 @@
 #include <errbridge/errors/interop.h>
 #include <errbridge/errors/kinds.h>
 #include <errbridge/errors/launches.h>
+#include <errbridge/errors/memory.h>
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/process.h>
 #include <errbridge/errors/schedules.h>

@@ -9,7 +9,7 @@ from typing import Any
 import ml_dtypes  # noqa: F401  (It adds the narrow floats to NumPy.)
 import numpy as np
 
-from errbridge import errors
+from errbridge import _autograd, errors
 from errbridge.tensor import DataType, TensorInfo
 
 Sizes = Sequence[int]
@@ -92,7 +92,8 @@ class Torch(Library):
         self._torch.matmul(self.view(*left), self.view(*right), out=out)
 
     def write(self, array: Any, values: Any) -> None:
-        array.detach().copy_(values)
+        array.data.copy_(values)
+        _autograd.count_write(array)
 
 
 class Jax(Library):

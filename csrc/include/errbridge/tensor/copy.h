@@ -38,14 +38,10 @@ inline void copy_axis(const TensorInfo& dst, char* to, const TensorInfo& src, co
   }
 }
 
-}  // namespace detail
-
-// Copies `src` over `dst`, with any strides, even if they overlap. On failure `dst` is untouched.
-// `name` is what the user calls the data. Where either is in device memory, `fix` replaces the
-// error's help with advice that suits the caller's runtime.
+// `name` is for the source and for the data as a whole.
 template <class Name>
-Status copy_into(const TensorView& dst, const TensorView& src, const Name& name,
-                 std::string_view fix = {}) {
+Status copy_named(const TensorView& dst, const Name& dst_name, const TensorView& src,
+                  const Name& name, std::string_view fix) {
   const auto on_device = [](Device device) { return device.type > DeviceType::Cpu; };
   if (on_device(dst.device) || on_device(src.device)) {
     const Status refusal = errors::host_copy(name, src.device, dst.device);
@@ -54,27 +50,44 @@ Status copy_into(const TensorView& dst, const TensorView& src, const Name& name,
   ErrorList found;
   if (dst.dtype != src.dtype) found.add(errors::copy_dtype(name, dst.dtype, src.dtype));
   if (dst.shape != src.shape) found.add(errors::copy_shape(name, dst.shape, src.shape));
-  const Result<void*> to = dst.memory(name), from = src.memory(name);
+  const Result<void*> to = dst.memory(dst_name), from = src.memory(name);
   found.add(from.status().with_context("in the source of the copy"));
-  found.add((to.ok() ? check_writable(dst, name) : to.status())
+  found.add((to.ok() ? check_writable(static_cast<const TensorInfo&>(dst), dst_name) : to.status())
                 .with_context("in the destination of the copy"));
   EB_RETURN_IF_ERROR(found.status());
 
   const auto bytes = static_cast<std::size_t>(dst.count() * size_of(dst.dtype));
-  if (bytes == 0 || same_elements(dst, src)) return {};
-  if (is_contiguous(dst) && is_contiguous(src)) {
-    std::memmove(*to, *from, bytes);
-  } else if (!share_memory(dst, src)) {
-    detail::copy_axis(dst, static_cast<char*>(*to), src, static_cast<const char*>(*from), 0);
-  } else {
-    const std::unique_ptr<char[]> staging(new (std::nothrow) char[bytes]);
+  const bool moves = bytes != 0 && !same_elements(dst, src);
+  const bool dense_pair = is_contiguous(dst) && is_contiguous(src);
+  std::unique_ptr<char[]> staging;
+  if (moves && !dense_pair && share_memory(dst, src)) {
+    staging.reset(new (std::nothrow) char[bytes]);
     EB_CHECK(staging != nullptr, errors::allocation_failed(name, src.shape, src.dtype, bytes));
+  }
+  EB_RETURN_IF_ERROR(dst.count_write());
+  if (!moves) return {};
+  if (dense_pair) {
+    std::memmove(*to, *from, bytes);
+  } else if (staging == nullptr) {
+    copy_axis(dst, static_cast<char*>(*to), src, static_cast<const char*>(*from), 0);
+  } else {
     TensorInfo dense = src;
     dense.set_row_major();
-    detail::copy_axis(dense, staging.get(), src, static_cast<const char*>(*from), 0);
-    detail::copy_axis(dst, static_cast<char*>(*to), dense, staging.get(), 0);
+    copy_axis(dense, staging.get(), src, static_cast<const char*>(*from), 0);
+    copy_axis(dst, static_cast<char*>(*to), dense, staging.get(), 0);
   }
   return {};
+}
+
+}  // namespace detail
+
+// Copies `src` over `dst`, with any strides, even if they overlap. On failure `dst` is untouched.
+// `name` is what the user calls the data. Where either is in device memory, `fix` replaces the
+// error's help with advice that suits the caller's runtime.
+template <class Name>
+Status copy_into(const TensorView& dst, const TensorView& src, const Name& name,
+                 std::string_view fix = {}) {
+  return detail::copy_named(dst, name, src, name, fix);
 }
 
 EB_TENSOR_END

@@ -15,6 +15,9 @@ struct Device {
 
   static constexpr int kAny = -1;
 
+  // Where a tracer is. It will be placed later, so it suits any device.
+  static constexpr Device unplaced() noexcept { return {DeviceType::Meta, kAny}; }
+
   constexpr bool is_host() const noexcept { return type == DeviceType::Cpu; }
   constexpr bool accepts(Device other) const noexcept {
     return type == other.type && (index == kAny || index == other.index);

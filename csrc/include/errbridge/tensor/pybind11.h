@@ -17,6 +17,8 @@ struct type_caster<errbridge::tensor::TensorView> {
   // A container copies the view and drops this caster, so the call itself keeps the memory alive.
   bool load(handle source, bool /*convert*/) {
     if (!argument_.accept(source.ptr())) return false;
+    if (argument_.interrupted())
+      argument_.view();  // It throws, and ends the search for an overload.
     if (PyObject* owner = argument_.owner()) loader_life_support::add_patient(owner);
     return true;
   }

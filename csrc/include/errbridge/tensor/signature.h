@@ -50,7 +50,8 @@ class Signature {
   // Whether the splits suit the declared sizes and each other. Every check starts with this.
   const Status& sharding_status() const noexcept { return sharding_; }
 
-  // Reports every mistake. The arguments are `TensorInfo`s or `TensorView`s, in order.
+  // Reports every mistake. The arguments are `TensorInfo`s or `TensorView`s, in order. Success
+  // counts as a write to each view that has to be writable.
   template <class... Arguments>
   Result<Extents> check(const Arguments&... arguments) const {
     const TensorInfo* const all[] = {&arguments..., nullptr};
@@ -60,6 +61,9 @@ class Signature {
     ErrorList found;
     const auto at = [&](std::size_t index) { return all[index]; };
     check_each(at, extents, found, [](std::size_t index) { return index; });
+    EB_RETURN_IF_ERROR(found.status());
+    [[maybe_unused]] std::size_t index = 0;
+    (count_write(index++, &arguments, found), ...);
     EB_RETURN_IF_ERROR(found.status());
     return extents;
   }
@@ -89,11 +93,12 @@ class Signature {
       spec.check(*info, name(i), found);
       if (spec.shape) check_shape(i, argument, extents, found, position);
       if (spec.writable && !spec.may_overlap) check_apart(i, argument, found);
-      if (spec.device) continue;
+      if (spec.device || info->device == Device::unplaced()) continue;
       mixed = mixed || (placed != nullptr && placed->device != info->device);
       placed = info;
     }
     if (EB_UNLIKELY(mixed)) found.add(mixed_devices(argument));
+    for (std::size_t i = 0; i < count && found.empty(); ++i) count_write(i, argument(i), found);
   }
 
  private:
@@ -114,6 +119,11 @@ class Signature {
   Name name(std::size_t index) const noexcept { return {parameters_[index]}; }
   field::Axis axis_field(std::size_t index, std::size_t axis) const {
     return {name(index), axis, (*parameters_[index].spec.shape)[axis].name};
+  }
+
+  void count_write(std::size_t /*index*/, const TensorInfo* /*info*/, ErrorList& /*found*/) const {}
+  void count_write(std::size_t index, const TensorView* view, ErrorList& found) const {
+    if (view != nullptr && parameters_[index].spec.writable) found.add(view->count_write());
   }
 
   Status declare(const Parameter& parameter) {
@@ -225,6 +235,7 @@ class Signature {
     std::vector<Device> devices;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       if (argument(i) == nullptr || parameters_[i].spec.device) continue;
+      if (argument(i)->device == Device::unplaced()) continue;
       names.push_back(name(i));
       devices.push_back(argument(i)->device);
     }

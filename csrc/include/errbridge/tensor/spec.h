@@ -65,7 +65,7 @@ struct Spec {
       found.add(dtypes.size() == 1 ? errors::input_dtype(name, dtypes[0], info.dtype)
                                    : errors::input_dtype_choice(name, dtypes, info.dtype));
     }
-    if (EB_UNLIKELY(device && !device->accepts(info.device))) {
+    if (EB_UNLIKELY(device && !device->accepts(info.device)) && info.device != Device::unplaced()) {
       found.add(errors::input_device(name, *device, info.device));
     }
     if (info.quirk != Quirk::None || writable || contiguous || align > 1 || index_bits < 64) {

@@ -1,6 +1,7 @@
 // A description of a tensor. It holds no memory.
 #pragma once
 
+#include <errbridge/errors/memory.h>
 #include <errbridge/tensor/device.h>
 #include <errbridge/tensor/dims.h>
 
@@ -12,8 +13,9 @@ enum class Quirk : std::uint8_t {
   ByteSwapped,
   Conjugated,  // Lazily, as in PyTorch.
   Negated,
-  RaggedStrides,  // They are not whole numbers of elements.
-  NotStrided,     // Sparse, masked, packed into parts of a byte, or the like.
+  RaggedStrides,   // They are not whole numbers of elements.
+  NotStrided,      // Sparse, masked, packed into parts of a byte, or the like.
+  OutsideStorage,  // Its storage has been freed or shrunk.
 };
 
 struct TensorInfo {
@@ -95,6 +97,8 @@ struct TensorInfo {
         return errors::lazy_negation(name);
       case Quirk::RaggedStrides:
         return errors::ragged_strides(name, dtype, size_of(dtype));
+      case Quirk::OutsideStorage:
+        return errors::outside_storage(name);
       default:
         return errors::not_strided(name);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errbridge/capture.h>
+#include <errbridge/tensor/python/autograd.h>
 #include <errbridge/tensor/python/torch.h>
 
 EB_PYTHON_BEGIN
@@ -14,12 +15,12 @@ inline std::optional<tensor::PrimDataType> buffer_dtype(std::string_view format,
   const auto is_one_of = [&](std::string_view letters) {
     return code.size() == 1 && letters.find(code[0]) != std::string_view::npos;
   };
-  const int kind = is_one_of("bhilqn")            ? 0
-                   : is_one_of("BHILQN")          ? 1
-                   : is_one_of("efd")             ? 2
-                   : code == "Zf" || code == "Zd" ? 5
-                   : code == "?"                  ? 6
-                                                  : -1;
+  const int kind = is_one_of("bhilqn")                               ? 0
+                   : is_one_of("BHILQN")                             ? 1
+                   : is_one_of("efd")                                ? 2
+                   : code == "Zf" || code == "Zd" || is_one_of("FD") ? 5
+                   : code == "?"                                     ? 6
+                                                                     : -1;
   if (kind < 0 || size > 16) return std::nullopt;
   return tensor::dlpack::to_dtype(
       {static_cast<std::uint8_t>(kind), static_cast<std::uint8_t>(size * 8), 1});
@@ -28,24 +29,52 @@ inline std::optional<tensor::PrimDataType> buffer_dtype(std::string_view format,
 }  // namespace detail
 
 // Reads a NumPy, PyTorch or JAX array, a DLPack producer or capsule, or a buffer. The view is valid
-// while both this and the array live. It needs the GIL, to be destroyed as well.
+// while both this and the array live, and the array is not resized. It needs the GIL, to be
+// destroyed as well.
 class Array {
  public:
   tensor::TensorView view;
 
-  // `name` and `position` say which argument it is, if there is an error.
+  // `name` and `position` say which argument it is, if there is an error. PyTorch's autograd hears
+  // of each write that is allowed to the view: at once, or without the GIL when this is destroyed.
   template <class Name>
   Status read(PyObject* object, const Name& name, std::size_t position = 0) {
+    view.listener = nullptr;
+    view.wrapper = {};
+    EB_RETURN_IF_ERROR(read_unwatched(object, name, position));
+    if (torch_tensor_ == nullptr) return {};
+    auto writes = std::make_shared<detail::TorchWrites>(object);
+    view.listener = writes;
+    owner_ = detail::settler_of(std::move(writes));
+    return owner_ ? Status() : fetch_error();
+  }
+
+  // A quicker `read`, for a caller that does not write or that calls `count_write` itself.
+  template <class Name>
+  Status read_unwatched(PyObject* object, const Name& name, std::size_t position = 0) {
     PyTypeObject* type = Py_TYPE(object);
+    torch_tensor_ = nullptr;
     if (type == detail::numpy_type.load(std::memory_order_relaxed)) {
       return detail::read_numpy(object, name, view);
     }
     const detail::TorchType* torch = detail::known_torch_type(type);
-    if (torch != nullptr && detail::read_torch_quickly(object, *torch, name, view)) return {};
-    return read_other(object, name, position);
+    if (torch != nullptr && detail::read_torch_quickly(object, *torch, name, view)) {
+      torch_tensor_ = object;
+      return {};
+    }
+    return read_slowly(object, name, position);
   }
 
-  // What holds the memory, borrowed, where that is not the array itself.
+  // Tells the array's library of a write to its memory.
+  Status count_write() const {
+    return torch_tensor_ != nullptr ? detail::count_write(torch_tensor_) : Status();
+  }
+  // The same for a write that may yet be made with the library's own operations.
+  Status count_possible_write() const {
+    return torch_tensor_ != nullptr ? detail::increment_version(torch_tensor_) : Status();
+  }
+
+  // What has to live for as long as the view is used, besides the array. Borrowed, and may be null.
   PyObject* owner() const noexcept { return owner_.get(); }
 
   // Whether an error from `read` says that the object is no array at all.
@@ -56,11 +85,24 @@ class Array {
  private:
   using Ref = detail::Ref;
 
+  // An error that a reader leaves pending is the reason for whatever else it found.
   template <class Name>
-  EB_NOINLINE Status read_other(PyObject* object, const Name& name, std::size_t position) {
+  EB_NOINLINE Status read_slowly(PyObject* object, const Name& name, std::size_t position) {
+    const Status read = PyErr_Occurred() == nullptr ? read_other(object, name, position) : Status();
+    const Status pending = fetch_error();
+    if (pending.ok()) return read;
+    if (detail::Access::record(pending)->interrupt) return pending;
+    return errors::export_failed(name, Py_TYPE(object)->tp_name).with_cause(pending);
+  }
+
+  template <class Name>
+  Status read_other(PyObject* object, const Name& name, std::size_t position) {
     PyTypeObject* type = Py_TYPE(object);
     if (PyTypeObject* numpy = detail::base_named(type, "numpy.ndarray")) {
-      detail::numpy_type.store(numpy, std::memory_order_relaxed);
+      if (detail::numpy_type.load(std::memory_order_relaxed) != numpy) {
+        EB_CHECK(detail::numpy_layout_holds(object, numpy), errors::unknown_array_layout("NumPy"));
+        detail::numpy_type.store(numpy, std::memory_order_relaxed);
+      }
       EB_RETURN_IF_ERROR(detail::read_numpy(object, name, view));
       if (detail::base_named(type, "MaskedArray") != nullptr)
         view.quirk = tensor::Quirk::NotStrided;
@@ -68,14 +110,14 @@ class Array {
     }
     if (detail::base_named(type, "numpy.generic") != nullptr) {
       owner_ = detail::ask(object, "__array__", true);
-      if (owner_) EB_RETURN_IF_ERROR(detail::read_numpy(owner_.get(), name, view));
+      if (owner_) EB_RETURN_IF_ERROR(read_unwatched(owner_.get(), name, position));
       view.writable = false;
       if (owner_) return {};
     }
-    for (const char* base : {"torch._C.TensorBase", "torch._C._TensorBase"}) {
-      if (PyTypeObject* torch = detail::base_named(type, base)) {
-        return detail::read_torch(object, torch, name, view);
-      }
+    if (const Ref torch = detail::torch_class_of(object)) {
+      EB_RETURN_IF_ERROR(detail::read_torch(object, torch.get(), name, view));
+      if (view.has_memory) torch_tensor_ = object;
+      return {};
     }
     if (PyCapsule_CheckExact(object)) return read_capsule(object, name);
     const bool is_class = PyType_Check(object);
@@ -91,17 +133,18 @@ class Array {
         EB_RETURN_IF_ERROR(read_capsule(owner_.get(), name));
         // JAX's arrays are immutable, which an unversioned capsule cannot say.
         const std::string module =
-            detail::text_or_nothing(detail::ask(&type->ob_base.ob_base, "__module__").get());
+            detail::text_or_nothing(detail::ask(detail::as_object(type), "__module__").get());
         view.writable = view.writable && module.rfind("jax", 0) != 0;
         return {};
       }
       refusal = fetch_error();
       if (detail::Access::record(refusal)->interrupt) return refusal;
     }
-    if (PyObject_CheckBuffer(object) != 0) {
+    if (PyErr_Occurred() == nullptr && PyObject_CheckBuffer(object) != 0) {
       owner_ = Ref(PyMemoryView_FromObject(object));
       if (owner_) return read_buffer(name);
       refusal = fetch_error();
+      if (detail::Access::record(refusal)->interrupt) return refusal;
     }
     if (describable) return detail::read_description(object, name, view);
     const std::string_view type_name = type->tp_name;
@@ -113,8 +156,8 @@ class Array {
   template <class Name>
   Status read_info(PyObject* tuple, const Name& name) {
     const auto item = [&](Py_ssize_t index) {
-      Ref found(PySequence_GetItem(tuple, index));
-      if (!found) PyErr_Clear();
+      Ref found(PyErr_Occurred() == nullptr ? PySequence_GetItem(tuple, index) : nullptr);
+      if (!found) detail::clear_unless_interrupt();
       return found;
     };
     view = {};
@@ -175,6 +218,7 @@ class Array {
   }
 
   Ref owner_;
+  PyObject* torch_tensor_ = nullptr;  // Borrowed. The array, if it is PyTorch's and has memory.
 };
 
 namespace detail {
@@ -183,22 +227,42 @@ namespace detail {
 // anything else is left for another overload.
 class ArrayArgument {
  public:
+  ArrayArgument() = default;
+  ArrayArgument(ArrayArgument&&) = default;
+  ArrayArgument& operator=(ArrayArgument&&) = default;
+  // The call may never ask for the view, as when another argument does not suit.
+  ~ArrayArgument() { pass_on_interrupt(); }
+
   bool accept(PyObject* object) noexcept {
+    pass_on_interrupt();
     status_ = capture([&] { return array_.read(object, TensorId{}); });
+    if (status_.ok() && array_.view.listener != nullptr) {
+      static_cast<TorchWrites&>(*array_.view.listener).begin_call();
+    }
     return !Array::is_not_an_array(status_);
   }
 
   bool ok() const noexcept { return status_.ok(); }
+  bool interrupted() const noexcept { return !ok() && Access::record(status_)->interrupt; }
   PyObject* owner() const noexcept { return array_.owner(); }
 
   tensor::TensorView& view() {
+    thrown_ = true;
     EB_THROW_IF_ERROR(status_);
     return array_.view;
   }
 
  private:
+  void pass_on_interrupt() noexcept {
+    if (EB_UNLIKELY(interrupted()) && !thrown_) {
+      raise_later(std::exchange(status_, Status()));
+    }
+    thrown_ = false;
+  }
+
   Array array_;
   Status status_;
+  bool thrown_ = false;
 };
 
 }  // namespace detail

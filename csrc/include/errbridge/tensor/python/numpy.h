@@ -2,10 +2,8 @@
 // DLPack and the buffer protocol for narrow floats and for another byte order.
 #pragma once
 
-#include <errbridge/python.h>
+#include <errbridge/tensor/python/ask.h>
 #include <errbridge/tensor/view.h>
-
-#include <cstring>
 
 EB_PYTHON_BEGIN
 namespace detail {
@@ -28,18 +26,26 @@ struct NumpyArray {
   int flags;
 };
 
+inline constexpr int kWriteable = 0x400;
+
+// Set once its layout has been confirmed.
 inline std::atomic<PyTypeObject*> numpy_type{nullptr};
 
-inline PyTypeObject* base_named(PyTypeObject* type, const char* name) noexcept {
-  while (type != nullptr && std::strcmp(type->tp_name, name) != 0) type = type->tp_base;
-  return type;
-}
-
-// `str(object)`, or nothing if that fails.
-inline std::string text_or_nothing(PyObject* object) {
-  std::string text;
-  if (!read_str(Ref(object != nullptr ? PyObject_Str(object) : nullptr).get(), text)) PyErr_Clear();
-  return text;
+// Whether the structs say of this array what NumPy itself does. `type` is `numpy.ndarray`.
+inline bool numpy_layout_holds(PyObject* object, PyTypeObject* type) noexcept {
+  const auto& array = *reinterpret_cast<const NumpyArray*>(object);
+  // Through the base class, since a subclass may have properties of these names.
+  const auto own = [&](const char* name) {
+    const Ref property = ask(as_object(type), name);
+    return Ref(property ? PyObject_CallMethod(property.get(), "__get__", "O", object) : nullptr);
+  };
+  const auto equals = [](const Ref& number, long value) {
+    return number && PyLong_AsLong(number.get()) == value;
+  };
+  return equals(own("ndim"), array.rank) && own("dtype").get() == &array.descr->base &&
+         equals(ask(&array.descr->base, "num"), array.descr->number) &&
+         (ask(own("flags").get(), "writeable").get() == Py_True) ==
+             ((array.flags & kWriteable) != 0);
 }
 
 inline std::optional<tensor::PrimDataType> numpy_dtype(const NumpyDescr& descr) noexcept {
@@ -82,10 +88,13 @@ inline void set_strides(tensor::TensorView& view, const Py_ssize_t* bytes) {
 
 template <class Name>
 Status read_numpy(PyObject* object, const Name& name, tensor::TensorView& view) {
-  constexpr int kWriteable = 0x400;
   const auto& array = *reinterpret_cast<const NumpyArray*>(object);
   const auto dtype = numpy_dtype(*array.descr);
-  EB_CHECK(dtype, errors::unsupported_dtype(name, text_or_nothing(&array.descr->base)));
+  if (EB_UNLIKELY(!dtype)) {
+    const std::string spelling = text_or_nothing(&array.descr->base);
+    EB_RETURN_IF_ERROR(fetch_error());
+    return errors::unsupported_dtype(name, spelling);
+  }
   view.dtype = *dtype;
   view.device = {};
   view.address = reinterpret_cast<std::uintptr_t>(array.data);
