@@ -1,12 +1,12 @@
-// The same call stack for every peer: each frame holds one local with a destructor.
+// The same call stack for every peer: each frame holds a `std::string`.
 #pragma once
 
+#include <string>
+
 struct Local {
-  static inline volatile int destroyed = 0;
-  Local() = default;
-  Local(const Local&) = delete;
-  Local& operator=(const Local&) = delete;
-  ~Local() { destroyed = 1; }
+  std::string text = "a local";
+  // The compiler must believe that the string is used, and so has to be destroyed.
+  Local() { asm volatile("" : : "r"(&text) : "memory"); }
 };
 
 template <void (*fail)(int)>

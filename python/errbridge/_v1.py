@@ -13,12 +13,16 @@ from errbridge._bridge.fields import build
 from errbridge._bridge.kinds import InternalError
 from errbridge._bridge.pickling import unpickle
 from errbridge._bridge.record import NativeState, as_text
+from errbridge._bridge.text import escape
 
 __all__ = ["claim_namespace", "class_for", "exception_for", "kind_of", "make_error", "unpickle"]
 
 E = TypeVar("E", bound=BaseError)
 
 _namespaces: dict[str, str] = {}
+
+# An extension's first failure may come during shutdown, when it can no longer import this module.
+vars(sys)["_errbridge_v1"] = sys.modules[__name__]
 
 
 def exception_for(state: NativeState, native_traceback: bool) -> BaseException:
@@ -33,7 +37,11 @@ def exception_for(state: NativeState, native_traceback: bool) -> BaseException:
 def kind_of(exception: BaseException) -> tuple[str, str, bool]:
     """For a callback's exception: its built-in class, its headline and whether it is fatal."""
     if isinstance(exception, BaseError):
-        return classes.kind_of(type(exception)).cls.__name__, exception.message, exception.fatal
+        return (
+            classes.kind_of(type(exception)).cls.__name__,
+            escape(exception._record.message),
+            exception._record.fatal,
+        )
     name = "OutOfMemoryError" if isinstance(exception, MemoryError) else "ExecutionError"
     return name, str(as_text(exception)), False
 
@@ -44,6 +52,8 @@ def claim_namespace(namespace: str, module: str) -> None:
     if owner != module and owner in sys.modules:
         raise own_entries.namespace_conflict(namespace, owner, module)
     _namespaces[namespace] = module
+    if module in sys.modules:
+        classes.CATALOGS[module] = sys.modules[module]
 
 
 def make_error(

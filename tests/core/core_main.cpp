@@ -81,6 +81,17 @@ CASE(joined_errors_are_flat_with_an_internal_one_first) {
            "errbridge.internal: bug\nalso: 5 is odd\nalso: 1 is odd\nalso: 3 is odd");
 }
 
+CASE(a_list_and_a_collector_stop_keeping_at_their_limit) {
+  const eb::Status failure = half(1).status();
+  eb::ErrorList few(2);
+  for (int i = 0; i < 5; ++i) few.add(i == 4 ? failure.as_fatal() : failure);
+  CHECK(few.size() == 5 && few.status().related().size() == 1 && few.status().fatal());
+  CHECK_EQ(few.status().context()[0], "3 more errors were counted and not kept");
+  eb::Collector many;
+  for (int i = 0; i < 200'001; ++i) many.add(i, failure);
+  CHECK_EQ(many.status().context()[0], "1 more error was counted and not kept");
+}
+
 static std::string named(const eb::NameTable& names, int id) {
   return names.resolve(eb::error(Kind::Lowering, TensorId{id})).message();
 }

@@ -33,3 +33,20 @@ def test_a_missing_or_mistyped_field_does_not_compile():
 )
 def test_losing_an_error_does_not_compile(body, complaint):
     assert complaint in native.compiles(f"#include <errbridge/errbridge.h>\n{body}", "-Werror")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("flag", ["-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG"])
+def test_libraries_that_lay_a_status_out_differently_do_not_link(flag, tmp_path):
+    head = "#include <errbridge/errbridge.h>\nerrbridge::Status fail();\n"
+    library = head + 'errbridge::Status fail() { return error(errbridge::Kind::Shape, "no"); }'
+    (tmp_path / "library.cpp").write_text(library)
+    (tmp_path / "main.cpp").write_text(head + 'int main() { return fail().message() != "no"; }')
+
+    def compiler(*words):
+        return native.run(["g++", "-std=c++17", f"-I{native.INCLUDE}", *words], cwd=tmp_path)
+
+    assert compiler(flag, "-c", "library.cpp").returncode == 0
+    assert "undefined reference to `fail()" in compiler("main.cpp", "library.o").stderr
+    assert compiler(flag, "main.cpp", "library.o").returncode == 0
+    assert native.run([tmp_path / "a.out"]).returncode == 0

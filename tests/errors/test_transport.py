@@ -45,7 +45,8 @@ def test_everything_survives(route):
 def test_the_schema_can_refuse():
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({**whole_story().to_dict(), "related": [1]}, errbridge.json_schema())
-    assert errbridge.json_schema()["properties"].keys() == whole_story().to_dict().keys()
+    described = errbridge.json_schema()["properties"].keys()
+    assert described == {*whole_story().to_dict(), "also", "headline", "members"}
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -85,6 +86,16 @@ def test_assigning_args_changes_the_text_and_keeps_the_facts():
     for same in (error, through_pickle(error)):
         assert str(same).startswith("in layer 2: input `bias`")
         assert same.fields["tensor"] == "bias"
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_adding_to_an_error_loses_no_text(route):
+    error = errbridge.ShapeError("first")
+    error.args = ("mine", 2)
+    error.with_context("while testing").with_help("mend it")
+    assert error.args == ("mine", 2)
+    assert str(route(error)) == str(error) == "('mine', 2)\nnote: while testing\nhelp: mend it"
+    assert "note: while testing" in str(route(errbridge.Error().with_context("while testing")))
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -1,8 +1,10 @@
 // Turns exceptions into statuses, so that code which throws can move over one function at a time.
 #pragma once
 
+#include <errbridge/core/error_code.h>
 #include <errbridge/errbridge.h>
 
+#include <filesystem>
 #include <new>
 #include <stdexcept>
 
@@ -53,6 +55,37 @@ E* mapped_type(R (*)(E&));
 template <class Mapper>
 auto mapped_type(const Mapper&) -> decltype(mapped_type(&Mapper::operator()));
 
+template <class... Classes>
+bool is_one_of(const std::exception& thrown) noexcept {
+  return ((dynamic_cast<const Classes*>(&thrown) != nullptr) || ...);
+}
+
+// The class that pybind11, nanobind and Cython all give a standard exception.
+inline Standard standard_class_of(const std::exception& thrown) noexcept {
+  if (is_one_of<std::out_of_range>(thrown)) return Standard::IndexError;
+  if (is_one_of<std::overflow_error>(thrown)) return Standard::OverflowError;
+  return is_one_of<std::invalid_argument, std::domain_error, std::length_error, std::range_error>(
+             thrown)
+             ? Standard::ValueError
+             : Standard::RuntimeError;
+}
+
+// Keeps the exception in its status, so that Python can learn what it would have been raised as.
+EB_LAZY Status remembering(Status status, const std::exception* exception) {
+  Counterpart* counterpart = add_counterpart(status);
+  if (counterpart == nullptr) return status;
+  counterpart->thrown = std::current_exception();
+  if (exception != nullptr) counterpart->standard = standard_class_of(*exception);
+  if (const auto* system = dynamic_cast<const std::system_error*>(exception)) {
+    counterpart->number = errno_of(system->code());
+  }
+  if (const auto* files = dynamic_cast<const std::filesystem::filesystem_error*>(exception)) {
+    counterpart->paths[0] = files->path1().string();
+    counterpart->paths[1] = files->path2().string();
+  }
+  return status;
+}
+
 template <class Mapper>
 Status try_mapper(const std::exception_ptr& thrown, const Mapper& mapper, SourceLocation where) {
   using E = std::remove_pointer_t<decltype(mapped_type(std::declval<std::decay_t<Mapper>>()))>;
@@ -60,11 +93,14 @@ Status try_mapper(const std::exception_ptr& thrown, const Mapper& mapper, Source
     std::rethrow_exception(thrown);
   } catch (E& exception) {
     Status status = mapper(exception);
+    if (status.ok()) return status;
     // The mapper's own line says nothing of where the fault was.
-    if (!status.ok() && Access::record(status)->frame_count == 1) {
-      Access::edit(status).frames[0] = where;
+    if (Access::record(status)->frame_count == 1) Access::edit(status).frames[0] = where;
+    if constexpr (std::is_convertible_v<E*, const std::exception*>) {
+      return remembering(std::move(status), &exception);
+    } else {
+      return remembering(std::move(status), nullptr);
     }
-    return status;
   } catch (...) {
     return {};
   }
@@ -82,17 +118,19 @@ Status standard_status(const std::exception_ptr& thrown, SourceLocation where) {
     Status status = foreign_status(Hook{}, Rank<0>{}, exception, where);
     if (status.ok()) status = foreign_status(Hook{}, Rank<1>{}, exception, where);
     if (!status.ok()) return status;
-    const bool is_bad_input = dynamic_cast<const std::invalid_argument*>(&exception) != nullptr ||
-                              dynamic_cast<const std::domain_error*>(&exception) != nullptr ||
-                              dynamic_cast<const std::out_of_range*>(&exception) != nullptr ||
-                              dynamic_cast<const std::length_error*>(&exception) != nullptr;
-    return error({is_bad_input ? Kind::Validation : Kind::Execution, where}, exception.what());
+    const bool is_bad_input =
+        is_one_of<std::invalid_argument, std::domain_error, std::out_of_range, std::length_error>(
+            exception);
+    return remembering(
+        error({is_bad_input ? Kind::Validation : Kind::Execution, where}, exception.what()),
+        &exception);
   } catch (const char* text) {
-    return error({Kind::Execution, where}, text);
+    return remembering(error({Kind::Execution, where}, text), nullptr);
   } catch (const std::string& text) {
-    return error({Kind::Execution, where}, text);
+    return remembering(error({Kind::Execution, where}, text), nullptr);
   } catch (...) {
-    return error({Kind::Execution, where}, "C++ code threw an exception of an unknown type");
+    return remembering(
+        error({Kind::Execution, where}, "C++ code threw an exception of an unknown type"), nullptr);
   }
 }
 
@@ -175,7 +213,10 @@ Captured<std::decay_t<std::invoke_result_t<Function&>>> capture_at(SourceLocatio
 //   a Python exception thrown by pybind11 or nanobind    that same exception
 //   anything else                                        Execution
 //
-// A nested exception becomes the cause.
+// A nested exception becomes the cause. In Python the error also has the class that the binding
+// library would have raised, a registered one included, or the `OSError` of its errno. The binding
+// library's own exceptions, such as `py::stop_iteration`, arrive as themselves. For that the status
+// keeps the C++ exception, which is destroyed by whichever thread drops the status last.
 template <class Function>
 auto capture(Function&& function, SourceLocation where = SourceLocation::current()) {
   return detail::capture_at(where, function);

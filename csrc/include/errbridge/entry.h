@@ -4,7 +4,7 @@
 // argument does not compile.
 #pragma once
 
-#include <errbridge/core/status.h>
+#include <errbridge/core/macros.h>  // IWYU pragma: export
 
 #include <initializer_list>
 #include <optional>

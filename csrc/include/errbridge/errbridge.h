@@ -7,5 +7,6 @@
 #include <errbridge/core/macros.h>
 #include <errbridge/core/names.h>
 #include <errbridge/core/result.h>
+#include <errbridge/core/standard.h>
 #include <errbridge/core/status.h>
 // IWYU pragma: end_exports

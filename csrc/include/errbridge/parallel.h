@@ -8,6 +8,7 @@
 #include <mutex>
 
 EB_NAMESPACE_BEGIN
+inline namespace bounded {
 
 // Gathers errors from any number of threads, and gives them in the order of a serial run.
 //
@@ -19,11 +20,23 @@ EB_NAMESPACE_BEGIN
 // If the body may throw, add `capture([&] { ... })`.
 class Collector {
  public:
+  Collector() = default;
+  // Keeps the errors of the `limit` lowest indices, and counts the rest. The default, and the most,
+  // is 200,000.
+  explicit Collector(std::size_t limit) : limit_(detail::kept_limit(limit)) {}
+
   // A success takes no lock. It never throws: there is nobody to catch in a parallel region.
   void add(std::int64_t index, Status status) noexcept {
     if (status.ok()) return;
     failed_.store(true, std::memory_order_relaxed);
+    // Freeing an error may run Python code, so what is dropped outlives the lock.
+    decltype(errors_)::node_type displaced;
     const std::lock_guard<std::mutex> lock(mutex_);
+    if (errors_.size() == limit_) {
+      if (index >= errors_.rbegin()->first) return unkept_.add(status);
+      displaced = errors_.extract(std::prev(errors_.end()));
+      unkept_.add(displaced.mapped());
+    }
 #if EB_HAS_EXCEPTIONS
     try {
 #endif
@@ -41,20 +54,23 @@ class Collector {
   // Success, or the error of the lowest index with the rest as `related`.
   Status status() const {
     const std::lock_guard<std::mutex> lock(mutex_);
-    ErrorList errors;
-    for (const auto& indexed : errors_) errors.add(indexed.second);
+    Status joined;
+    for (const auto& indexed : errors_) joined = std::move(joined).with_related(indexed.second);
     if (lost_ > 0) {
-      errors.add(error(Kind::OutOfMemory, "could not allocate memory to keep ", lost_,
-                       " of the loop's errors"));
+      joined = joined.with_related(error(Kind::OutOfMemory, "could not allocate memory to keep ",
+                                         lost_, " of the loop's errors"));
     }
-    return errors.status();
+    return unkept_.told_to(std::move(joined));
   }
 
  private:
   mutable std::mutex mutex_;
   std::multimap<std::int64_t, Status> errors_;
+  std::size_t limit_ = detail::kMaxKept;
+  detail::Unkept unkept_;
   std::size_t lost_ = 0;
   std::atomic<bool> failed_{false};
 };
 
+}  // namespace bounded
 EB_NAMESPACE_END

@@ -2,6 +2,8 @@
 // It keeps to the limited API. Every function needs the GIL unless it says otherwise.
 #pragma once
 
+#include <Python.h>  // First, since it sets feature macros that the standard headers read.
+
 // IWYU pragma: begin_exports
 #include <errbridge/errbridge.h>
 #include <errbridge/python/call_site.h>

@@ -5,6 +5,8 @@
     template     text with `{field}` placeholders
     fields       field values, and records built from a catalog's entry
     report       records as text
+    notes        the rest of a headline error's report, as a note
+    members      the C fields and slots of standard classes
     classes      finds the class of an error
     own_entries  the errors that the bridge itself raises, generated from its catalog
     native       statuses as records and exceptions

@@ -1,10 +1,15 @@
 """Finds the class of an error: by its kind, in its catalog's module, or by its stored name."""
 
+import builtins
+import copyreg
+import functools
 import importlib
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from types import ModuleType
+from typing import Any, TypeVar, cast
 
 from errbridge._bridge.record import Carrier
 
@@ -37,6 +42,8 @@ class Kind:
 
 #: By class name. `kinds` fills it.
 KINDS: dict[str, Kind] = {}
+#: The generated modules that have been imported, for when nothing can be, as at shutdown.
+CATALOGS: dict[str, ModuleType] = {}
 
 
 def kind(number: int) -> Callable[[C], C]:
@@ -56,11 +63,59 @@ def kind_of(cls: type[Carrier]) -> Kind:
     return next((KINDS[name] for name in names if name in KINDS), KINDS["Error"])
 
 
+def base_error() -> type[Carrier]:
+    """`errbridge.BaseError`."""
+    return KINDS["Error"].cls.__bases__[0]
+
+
+class _Mixed(type):
+    """The type of the classes that `mixed` makes. No module has them, so they pickle as a call."""
+
+    _parts: tuple[type[Carrier], type[BaseException] | None, bool]
+
+
+@functools.lru_cache(maxsize=1024)
+def _mix(cls: Any, other: Any, headline: bool) -> Any:
+    named = other if other is not None and cls is base_error() else cls
+    bases = (cls,) if other is None else (cls, other)
+    parts = {"_parts": (cls, other, headline), "_headline": headline}
+    names = {"__module__": named.__module__, "__qualname__": named.__qualname__}
+    return _Mixed(named.__name__, bases, {**parts, **names, "__doc__": named.__doc__})
+
+
+copyreg.pickle(
+    _Mixed, lambda cls: (_mix, cls._parts) if "_parts" in vars(cls) else cls.__qualname__
+)
+
+
+def mixed(
+    cls: type[Carrier], others: Iterable[type[BaseException]], *, headline: bool = False
+) -> type[Carrier]:
+    """A class that is `cls`, and is also each of `others` that Python can combine with it.
+
+    It prints under the name of `cls`, unless that is `BaseError`, which says nothing.
+    """
+    headline = headline or cls._headline
+    for other in others:
+        if not issubclass(cls, other):
+            try:
+                cls = _mix(cast("type", cls), cast("type", other), headline)
+            except TypeError:
+                continue
+    return cls if cls._headline == headline else _mix(cast("type", cls), None, headline)
+
+
 def class_for(module: str, name: str, kind: str) -> type[Carrier]:
     """The catalog's class, or that of the kind if its module is missing or does not match."""
     base = KINDS.get(kind, KINDS["Error"]).cls
+    if module == "errbridge":
+        return base
+    if module == "builtins":
+        return mixed(base_error(), [getattr(builtins, name, RuntimeError)], headline=True)
     try:
-        found = getattr(importlib.import_module(module), name)
+        found = getattr(
+            CATALOGS[module] if sys.is_finalizing() else importlib.import_module(module), name
+        )
     except (MemoryError, RecursionError):
         raise
     except Exception as failure:
@@ -87,9 +142,27 @@ def error_classes(cls: type[Carrier]) -> list[type[Carrier]]:
     return [base for base in cls.__mro__ if issubclass(base, Carrier) and base not in implied]
 
 
+def other_classes(cls: type[Carrier]) -> list[type[BaseException]]:
+    """The exception classes that an error has besides errbridge's, and besides its kind's bases."""
+    implied = (kind_of(cls).cls if issubclass(cls, KINDS["Error"].cls) else base_error()).__mro__
+    bases = (base for base in cls.__mro__ if issubclass(base, Exception) and base not in implied)
+    return [base for base in bases if not issubclass(base, Carrier)]
+
+
+def loaded(name: str) -> type[Exception] | None:
+    """The exception class with this stored name, if its module is already imported."""
+    module, _, attribute = name.rpartition(".")
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
+    return found if isinstance(found, type) and issubclass(found, Exception) else None
+
+
 def defined() -> dict[str, type[Carrier]]:
     """Every error class of this process, by stored name. Of two with one name, the later wins."""
     classes = Carrier.__subclasses__()
     for cls in classes:
         classes += cls.__subclasses__()
-    return {qualified(cls): cls for cls in classes + [kind.cls for kind in KINDS.values()]}
+    classes = [cls for cls in classes if "_parts" not in vars(cls)]
+    found = {qualified(cls): cls for cls in classes + [kind.cls for kind in KINDS.values()]}
+    # A module that was reloaded has left its former classes behind.
+    current = {name: loaded(name) for name in found}
+    return found | {n: c for n, c in current.items() if c is not None and issubclass(c, Carrier)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
-from errbridge._bridge import classes, own_entries
+from errbridge._bridge import classes, members, own_entries
 from errbridge._bridge.encode import VERSION
 from errbridge._bridge.record import MAX_DEPTH, Carrier, CauseText, Label, NativeFrame, Record
 from errbridge._bridge.text import escape
@@ -19,6 +19,7 @@ _NAMES = {
 }
 _REQUIRED: Any = object()
 _MAX_READ = 1_000_000
+_MAX_BASES = 16
 
 
 def _describe(value: object) -> str:
@@ -135,10 +136,15 @@ class Reader:
 
         name = table.get("class", str)
         ancestry = list(dict.fromkeys([name, *table.strings("ancestry")]))
+        others = filter(None, map(classes.loaded, table.strings("also")[:_MAX_BASES]))
         cls = self.class_of(ancestry, table.data)
+        cls = classes.mixed(cls, others, headline=table.get("headline", bool, False))
         if classes.qualified(cls) != name:
             record.ancestry = ancestry
         error = cls._from_state(record)
+        members.write(
+            error, self._value(table.get("members", dict, {}), f"{table.path}.members", 0)
+        )
         if notes := table.strings("notes"):
             error.__notes__ = notes
         if (text := table.get("text", str, None)) is not None:

@@ -7,12 +7,14 @@ import os
 from dataclasses import asdict
 from typing import Any
 
-from errbridge._bridge.classes import error_classes, qualified
+from errbridge._bridge import members
+from errbridge._bridge.classes import error_classes, other_classes, qualified
 from errbridge._bridge.record import (
     MAX_ATTACHED,
     MAX_DEPTH,
     Carrier,
     NativeFrame,
+    added_notes,
     as_text,
     given_args,
     trim,
@@ -54,6 +56,22 @@ def _frame(frame: NativeFrame) -> dict[str, Any]:
     if not frame.library and not frame.offset:
         del data["library"], data["offset"]
     return data
+
+
+def _given_text(error: Carrier) -> str | None:
+    if not (args := given_args(error)):
+        return None
+    return safe_str(args[0] if len(args) == 1 else args) + error._record.postscript
+
+
+def _standard_parts(error: Carrier, cls: type[Carrier]) -> dict[str, Any]:
+    """What lets a reader that lacks the error's class rebuild one that is caught and read alike."""
+    parts = {
+        "also": [qualified(other) for other in other_classes(cls)],
+        "headline": cls._headline,
+        "members": {n: v for n, v in members.read(error).items() if isinstance(v, str | int)},
+    }
+    return {key: value for key, value in parts.items() if value}
 
 
 class Writer:
@@ -98,11 +116,8 @@ class Writer:
     def error(self, error: Carrier, depth: int) -> dict[str, Any]:
         record = error._record
         # A class that forwards its attributes, as Ray's does, is nothing without what it wraps.
-        classes = [
-            qualified(c) for c in error_classes(type(error)) if not hasattr(c, "__getattr__")
-        ]
-        ancestry = list(record.ancestry or classes)
-        notes = getattr(error, "__notes__", [])
+        classes = [cls for cls in error_classes(type(error)) if not hasattr(cls, "__getattr__")]
+        ancestry = list(record.ancestry or dict.fromkeys(map(qualified, classes)))
         data: dict[str, Any] = {
             "version": VERSION,
             "class": ancestry[0],
@@ -119,11 +134,12 @@ class Writer:
             "reasons": [],
             "fatal": record.fatal,
             "docs_url": record.docs_url,
-            "notes": [safe_str(note) for note in notes] if isinstance(notes, list) else [],
-            "text": BaseException.__str__(error) if given_args(error) else None,
+            "notes": [safe_str(note) for note in added_notes(error)],
+            "text": _given_text(error),
             "cause": None,
             "cause_in_report": record.cause is not None,
             "omitted": record.omitted,
+            **_standard_parts(error, classes[0]),
         }
         for name, errors in (("reasons", record.reasons), ("related", record.related)):
             for other in errors:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, cast
 
-from errbridge._bridge import classes, decode, encode, native, pickling, report
+from errbridge._bridge import classes, decode, encode, members, native, notes, pickling, report
 from errbridge._bridge.record import ARGS, Carrier, Label, NativeFrame, Record
 from errbridge._bridge.text import escape, safe_str
 
@@ -16,10 +16,31 @@ class BaseError(Carrier):
 
     __module__ = "errbridge"
 
-    def __init__(self, *args: object, message: object = None) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._members = members.names(cls)
+        if cls._headline:
+            cls.__notes__ = notes.WITH_DETAILS  # type: ignore[assignment]
+        if any(base.__module__ != "builtins" for base in cls.__bases__ if _is_foreign(base)):
+            _let_instances_override(cls)
+
+    def __init__(self, *args: object, message: object = None, **options: object) -> None:
         # PyTorch's DataLoader passes the text by keyword to a class that has a `message`.
-        super().__init__(*args if message is None else (message, *args))
+        args = args if message is None else (message, *args)
+        if self._members and isinstance(self, RuntimeError):
+            # `RuntimeError` comes first, and would leave the members of the other base unset.
+            members.layout(type(self)).__init__(self, *args, **options)
+            args, options = ARGS.__get__(self), {}
+        super().__init__(*args, **options)
         self._state = self._from_args()
+
+    @classmethod
+    def _from_state(cls, record: Record) -> Self:
+        error = members.layout(cls).__new__(cls)
+        error._state = record
+        if cls._members:
+            members.fill(error, record)
+        return error
 
     def _from_args(self) -> Record:
         args = ARGS.__get__(self)
@@ -100,44 +121,48 @@ class BaseError(Carrier):
         """The page of this code, if its catalog has a `docs_url`."""
         return self._record.docs_url
 
-    def _editable(self) -> Record:
-        record = self._record
-        ARGS.__set__(self, ())  # The string that it was built from is no longer all of it.
-        return record
+    def _extend(self, **parts: Any) -> Self:
+        """Adds these members of a record to the error's own."""
+        record, more = self._record, Record("", "", **parts)
+        if not self._headline and (args := ARGS.__get__(self)):
+            if len(args) == 1 and isinstance(args[0], str) and args[0] == record.message:
+                ARGS.__set__(self, ())  # The string that it was built from is no longer all of it.
+            elif text := report.details(more, links=False):
+                record.postscript += "\n" + text
+        record.help = parts.get("help", record.help)
+        record.context += more.context
+        record.labels += more.labels
+        record.reasons += more.reasons
+        record.related += more.related
+        record.fatal |= more.fatal
+        return self
 
     def with_context(self, text: str) -> Self:
         """Adds what this layer was doing. Each `with_` method changes the error and returns it."""
         _expect(text, str)
-        self._editable().context.append(escape(text))
-        return self
+        return self._extend(context=[escape(text)])
 
     def with_help(self, text: str) -> Self:
         """Replaces the fix."""
         _expect(text, str)
-        self._editable().help = text
-        return self
+        return self._extend(help=text)
 
     def with_label(self, label: Label) -> Self:
         """Points at a place in the user's source."""
         _expect(label, Label)
-        self._editable().labels.append(label)
-        return self
+        return self._extend(labels=[label])
 
     def with_reason(self, reason: "BaseError") -> Self:
         """Adds why one alternative was rejected."""
         _expect(reason, BaseError)
-        record = self._editable()
-        record.reasons.append(reason)
-        record.fatal |= reason.fatal
-        return self
+        return self._extend(reasons=[reason], fatal=reason.fatal)
 
     def with_related(self, other: "BaseError") -> Self:
         """Adds an independent error, and moves that error's related ones into the same list."""
         _expect(other, BaseError)
         if other is not self:
-            record = self._editable()
-            record.related += [e for e in (other, *other.related) if e is not self]
-            record.fatal |= other.fatal
+            errors = [error for error in (other, *other.related) if error is not self]
+            self._extend(related=errors, fatal=other.fatal)
             other.related.clear()
         return self
 
@@ -157,24 +182,55 @@ class BaseError(Carrier):
 
     @property
     def args(self) -> tuple[Any, ...]:
-        """The report, or whatever was assigned in its place."""
-        return ARGS.__get__(self) or ((text,) if (text := self._report()) else ())
+        """The report, or the message of a headline error, or whatever was assigned in its place."""
+        if given := ARGS.__get__(self):
+            return cast("tuple[Any, ...]", given)
+        if self._headline:
+            return ((getattr(self, "_state", None) or self._record).message,)
+        return (text,) if (text := BaseError.__str__(self)) else ()
 
     @args.setter
     def args(self, values: Iterable[object]) -> None:
         ARGS.__set__(self, values)
-
-    def _report(self) -> str:
-        return report.render(self._record) if self._record.message or self._record.help else ""
+        if isinstance(state := getattr(self, "_state", None), Record):
+            state.postscript = ""
 
     def __str__(self) -> str:
-        return BaseException.__str__(self) if ARGS.__get__(self) else self._report()
+        state = getattr(self, "_state", None) or self._record
+        if ARGS.__get__(self):
+            return super().__str__() + (state.postscript if isinstance(state, Record) else "")
+        if self._headline:
+            return repr(state.message) if isinstance(self, KeyError) else state.message
+        record = state if isinstance(state, Record) else native.outline(state)
+        return report.render(record or self._record)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.message!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.unpickle, (pickling.Writer().write(self),)
+
+
+def _is_foreign(cls: type) -> bool:
+    return issubclass(cls, BaseException) and not issubclass(cls, Carrier)
+
+
+def _let_instances_override(cls: type[BaseError]) -> None:
+    """An adopter's own class may set `self.message` or `self.code`, and has to keep working."""
+    for name, member in vars(BaseError).items():
+        is_read_only = isinstance(member, property) and member.fset is None
+        if is_read_only and not name.startswith("_") and getattr(cls, name) is member:
+            setattr(cls, name, _Overridable(member))
+
+
+class _Overridable:
+    """A property that gives way to the instance's own attribute, as one with no `__set__` does."""
+
+    def __init__(self, member: property) -> None:
+        self._member = member
+
+    def __get__(self, error: BaseError | None, owner: type | None = None) -> Any:
+        return self._member.__get__(error, owner)
 
 
 def _expect(value: object, expected: type) -> None:

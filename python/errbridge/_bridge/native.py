@@ -1,10 +1,13 @@
 """Turns the statuses that extensions hand over into records and exception chains."""
 
 import ast
+import itertools
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, TracebackType
+from typing import Any
 
-from errbridge._bridge.classes import class_for
+from errbridge._bridge import members
+from errbridge._bridge.classes import KINDS, class_for, mixed
 from errbridge._bridge.record import (
     MAX_ATTACHED,
     MAX_DEPTH,
@@ -23,6 +26,21 @@ def read(state: NativeState) -> Record:
     return _Builder().record(state, 0)
 
 
+def outline(state: NativeState) -> Record | None:
+    """As much of a status as its report shows, which is much quicker to get than all of it.
+
+    None if other errors are attached to the status, since those are built only once.
+    """
+    try:
+        parts = state.outline()
+    except AttributeError:
+        return None
+    if parts is None:
+        return None
+    code, message, help, docs_url, fatal, context, labels = parts
+    return Record(code, message, help, docs_url, fatal, context, _labels(labels) if labels else [])
+
+
 def exception_for(state: NativeState) -> BaseException:
     """The exception of a status that needs more than a new exception to hold it."""
     return _Builder().exception(state, 0)
@@ -36,7 +54,12 @@ class _Builder:
     def exception(self, state: NativeState, depth: int, *, chain: bool = True) -> BaseException:
         foreign = state.foreign()
         if foreign is None:
-            return self._error(state, depth, chain=chain)
+            usual, alone = _counterpart(state)
+            cls = self._class(state, usual)
+            # The caller has to be able to catch the usual class, even one that ours cannot join.
+            if usual is None or not (alone or (_is_kind(cls) and not issubclass(cls, type(usual)))):
+                return self._error(cls, usual, self.record(state, depth, chain=chain))
+            foreign = usual
         _add_notes(foreign, self.record(state, depth, chain=chain))
         return foreign
 
@@ -46,17 +69,24 @@ class _Builder:
         if isinstance(foreign, Carrier):
             _add_notes(foreign, self.record(state, depth))
             return foreign
-        error = self._error(state, depth)
+        usual, _ = _counterpart(state)
+        error = self._error(self._class(state, usual), usual, self.record(state, depth))
         if foreign is not None:
             error.__cause__ = foreign
         return error
 
-    def _error(self, state: NativeState, depth: int, *, chain: bool = True) -> Carrier:
+    def _class(self, state: NativeState, usual: BaseException | None) -> type[Carrier]:
         identity = state.identity()
         if identity not in self._classes:
             self._classes[identity] = class_for(*identity)
-        record = self.record(state, depth, chain=chain)
-        error = self._classes[identity]._from_state(record)
+        cls = self._classes[identity]
+        return mixed(cls, [type(usual)]) if usual is not None and _is_kind(cls) else cls
+
+    def _error(self, cls: type[Carrier], usual: BaseException | None, record: Record) -> Carrier:
+        error = cls._from_state(record)
+        if usual is not None and isinstance(error, type(usual)):
+            members.write(error, {name: getattr(usual, name, None) for name in error._members})
+            vars(error).update(vars(usual), _state=record)
         if record.cause is not None:
             error.__cause__ = record.cause
         return error
@@ -68,7 +98,7 @@ class _Builder:
         record.help = details["help"]
         record.fields = details["fields"]
         record.tensors = details["tensors"]
-        record.labels = _distinct(Label(*label) for label in details["labels"])
+        record.labels = _labels(details["labels"])
         record.context = [escape(line) for line in details["context"]]
         record.native_frames = [NativeFrame(*frame) for frame in details["native_frames"]]
         record.fatal = details["fatal"]
@@ -98,10 +128,26 @@ class _Builder:
         holder.omitted += len(links) - len(kept)
 
 
-def _distinct(labels: Iterable[Label]) -> list[Label]:
+def _is_kind(cls: type[Carrier]) -> bool:
+    """False for a class with only standard bases, whose author has said just what it is."""
+    return issubclass(cls, KINDS["Error"].cls)
+
+
+def _counterpart(state: NativeState) -> tuple[BaseException | None, bool]:
+    """What would have been raised without the bridge, and whether to raise that as it is."""
+    found = state.counterpart() if hasattr(state, "counterpart") else None
+    if found is None or type(found[0]) is RuntimeError:
+        return None, False
+    exception, alone = found
+    return exception, alone or isinstance(exception, Carrier) or not isinstance(
+        exception, Exception
+    )
+
+
+def _labels(given: Iterable[tuple[Any, ...]]) -> list[Label]:
     """One label for each place and tensor, with the first note given for it."""
     kept: dict[tuple[object, ...], Label] = {}
-    for label in labels:
+    for label in itertools.starmap(Label, given):
         place = (label.file, label.line, label.column, label.end_column)
         first = kept.setdefault(place, label)
         first.tensor = first.tensor or label.tensor

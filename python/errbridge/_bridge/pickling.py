@@ -10,7 +10,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from errbridge._bridge import classes, decode, encode
+from errbridge._bridge import classes, decode, encode, members
 from errbridge._bridge.record import Carrier, CauseText, given_args
 from errbridge._bridge.text import safe_str
 
@@ -51,21 +51,24 @@ class Writer(encode.Writer):
 
     def error(self, error: Carrier, depth: int) -> dict[str, Any]:
         data = super().error(error, depth)
-        modules = (cls.__module__ for cls in classes.error_classes(type(error)))
+        modules = (
+            cls.__module__
+            for cls in classes.error_classes(type(error)) + classes.other_classes(type(error))
+        )
         data["modules"] = list(dict.fromkeys(modules))
         data["attributes"] = {
             name: (_dumps(value), safe_str(value))
-            for name, value in vars(error).items()
+            for name, value in (vars(error) | members.read(error)).items()
             if name not in _OWN_ATTRIBUTES
         }
         if args := given_args(error):
-            data["args"] = _dumps(args)
+            data["args"], data["postscript"] = _dumps(args), error._record.postscript
         return data
 
 
 class Reader(decode.Reader):
     def class_of(self, ancestry: list[str], data: Mapping[str, Any]) -> type[Carrier]:
-        if ancestry[0] not in self._classes:
+        if ancestry[0] not in self._classes or "also" in data:
             for module in data["modules"]:
                 with contextlib.suppress(Exception):
                     importlib.import_module(module)
@@ -73,10 +76,12 @@ class Reader(decode.Reader):
         return super().class_of(ancestry, data)
 
     def finish(self, error: Carrier, data: Mapping[str, Any]) -> None:
-        for name, (pickled, text) in data["attributes"].items():
-            vars(error)[name] = _loads(pickled, text)
-        if "args" in data:
-            error.args = _loads(data["args"], error.args)
+        values = {name: _loads(*stored) for name, stored in data["attributes"].items()}
+        members.write(error, values)
+        vars(error).update({n: value for n, value in values.items() if n not in error._members})
+        if (args := _loads(data.get("args"), None)) is not None:
+            error.args = args
+            error._record.postscript = data.get("postscript", "")
 
     def foreign(self, text: CauseText, data: Mapping[str, Any]) -> BaseException:
         exception = _loads(data["pickled"], text)

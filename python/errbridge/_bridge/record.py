@@ -1,7 +1,7 @@
 """The plain data behind an error."""
 
 from dataclasses import astuple, dataclass, field
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from errbridge._bridge.text import class_name, safe_str
 
@@ -90,10 +90,15 @@ class Record:
     omitted: int = 0
     #: The classes that the sender knew, where this process has only one of their bases.
     ancestry: list[str] = field(default_factory=list)
+    #: The text of all that was added after `args` was assigned, which `str` prints below that.
+    postscript: str = ""
 
 
 class NativeState(Protocol):
-    """One failed status. errbridge/python/state.h defines it, once in each extension."""
+    """One failed status. errbridge/python/state.h defines it, once in each extension.
+
+    An extension that was built with errbridge 0.1 lacks `counterpart` and `outline`.
+    """
 
     code: str
     message: str
@@ -103,6 +108,12 @@ class NativeState(Protocol):
 
     def foreign(self) -> BaseException | None:
         """The Python exception that the status carries, if it does."""
+
+    def counterpart(self) -> tuple[BaseException, bool] | None:
+        """What would have been raised without the bridge, and whether to raise that as it is."""
+
+    def outline(self) -> tuple[str, str, str, str, bool, list[str], list[tuple[Any, ...]]] | None:
+        """The first members of a record, which are all that a report shows of a lone error."""
 
     def cause(self) -> "NativeState | None":
         """The status that led to this one."""
@@ -118,12 +129,15 @@ class Carrier(Exception):
     # default: Ray's wrapper class skips `__init__`, and forwards only what is missing.
     _state: Record | NativeState
 
+    #: Whether `str` is only the message. Generated classes set it, for `report = "headline"`.
+    _headline: ClassVar[bool] = False
+    #: The names of its C fields and slots. C++ builds an error itself only if there are none.
+    _members: ClassVar[frozenset[str]] = frozenset()
+
     @classmethod
-    def _from_state(cls, state: Record | NativeState) -> Self:
+    def _from_state(cls, record: Record) -> Self:
         """Builds an error without calling `__init__`, whose signature a subclass may change."""
-        error = Exception.__new__(cls)
-        error._state = state
-        return error
+        raise NotImplementedError
 
     @property
     def _record(self) -> Record:
@@ -134,6 +148,18 @@ def given_args(error: Carrier) -> tuple[object, ...]:
     """The arguments that stand in place of the error's report, if any."""
     args: tuple[object, ...] = ARGS.__get__(error)
     return args
+
+
+class Details(str):
+    """The note that holds the rest of a headline error's report."""
+
+
+def added_notes(error: BaseException) -> list[object]:
+    """The notes that callers gave an exception."""
+    notes = getattr(error, "__notes__", ())
+    return (
+        [n for n in notes if not isinstance(n, Details)] if isinstance(notes, list | tuple) else []
+    )
 
 
 class CauseText(Exception):

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from typing import TextIO
 
-from errbridge._bridge.record import Carrier, Label, Record, as_text, given_args, trim
-from errbridge._bridge.text import class_name, count, escape, one_line, width
+from errbridge._bridge.record import Carrier, Label, Record, added_notes, as_text, given_args, trim
+from errbridge._bridge.text import class_name, count, escape, one_line, safe_str, width
 
 # How many of each a report shows. It says how many it left out, and the error keeps them all.
 _SHOWN_ERRORS = 10
@@ -22,25 +22,39 @@ _STYLES = {"error": "1;31", "strong": "1", "margin": "1;34", "help": "1;32", "no
 def report(
     error: BaseException, *, color: bool | None = False, stream: TextIO | None = None
 ) -> str:
-    """The error as a traceback ends: its class, its report and its notes.
+    """The error as a traceback ends: its class, its whole report and its notes.
 
     With `color=None` it is coloured if `stream`, by default standard error, is a terminal. A
     non-empty `NO_COLOR` in the environment turns colour off, whatever is asked.
     """
     if not isinstance(error, Carrier):
-        raise TypeError(f"expected an errbridge.Error, got {type(error).__name__}")
+        raise TypeError(f"expected an errbridge.BaseError, got {type(error).__name__}")
     if color is None:
         stream = stream or sys.stderr
         color = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
     writer = _Writer(color and not os.environ.get("NO_COLOR"))
-    body = escape(str(error)) if given_args(error) else "\n".join(writer.lines(error._record))
-    notes = [escape(str(note)) for note in getattr(error, "__notes__", ())]
-    return "\n".join([f"{writer.title(error)} {body}", *notes])
+    if given_args(error):
+        rest = details(error._record) if error._headline else ""
+        lines = [escape(str(error)), *rest.splitlines()]
+    else:
+        lines = writer.lines(error._record)
+    notes = (escape(safe_str(note)) for note in added_notes(error))
+    return f"{writer.title(error)} " + "\n".join([*lines, *notes])
 
 
 def render(record: Record) -> str:
-    """The report without its class, its notes or colour."""
-    return "\n".join(_Writer(color=False).lines(record))
+    """The report without its class, its notes or colour. It is empty if the record is."""
+    return "\n".join(_PLAIN.lines(record)) if record.message or _has_details(record) else ""
+
+
+def details(record: Record, *, links: bool = True) -> str:
+    """The report below its headline, or nothing if that would only say where the code's page is."""
+    return "\n".join(_PLAIN.lines(record, links)[1:]) if _has_details(record) else ""
+
+
+def _has_details(record: Record) -> bool:
+    parts = (record.help, record.labels, record.context, record.reasons, record.related)
+    return any(parts) or record.fatal or record.cause is not None or record.omitted > 0
 
 
 class _Writer:
@@ -51,50 +65,73 @@ class _Writer:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color else text
 
     def _tagged(self, tag: str, text: str) -> str:
-        indented = escape(text).replace("\n", "\n  ")
-        return f"{self._paint('help' if tag == 'help' else 'note', tag + ':')} {indented}"
+        if not text.isprintable():
+            text = escape(text).replace("\n", "\n  ")
+        if self._color:
+            return f"{self._paint('help' if tag == 'help' else 'note', tag + ':')} {text}"
+        return f"{tag}: {text}"
 
     def title(self, error: Carrier) -> str:
         return self._paint("error", one_line(class_name(type(error))) + ":")
 
-    def lines(self, record: Record) -> Iterator[str]:
-        yield from self._story(record)
-        for other in record.related[:_SHOWN_ERRORS]:
-            headline, *rest = self._story(other._record)
+    def lines(self, record: Record, links: bool = True) -> list[str]:
+        lines = self._story(record, links)
+        if record.related:
+            lines += self._related(record.related)
+        return lines
+
+    def _related(self, errors: list[Carrier]) -> Iterator[str]:
+        for other in errors[:_SHOWN_ERRORS]:
+            headline, *rest = self._story(other._record, links=True)
             yield from ("", f"{self.title(other)} {headline}", *rest)
-        if (left := len(record.related) - _SHOWN_ERRORS) > 0:
+        if (left := len(errors) - _SHOWN_ERRORS) > 0:
             yield ""
             yield f"... and {count(left, 'more error')}; `related` holds them all"
 
-    def _story(self, record: Record) -> Iterator[str]:
-        yield self._paint("strong", escape(record.message))
-        yield from self._labels(record.labels)
-        yield from self._details(record, 0)
-        yield self._tagged("more", f"python -m errbridge explain {one_line(record.code)}")
-        if record.docs_url:
-            yield self._tagged("docs", one_line(record.docs_url))
+    def _story(self, record: Record, links: bool) -> list[str]:
+        lines = [self._paint("strong", escape(record.message))]
+        self._add_details(lines, record, record.labels, 0)
+        if links:
+            code = one_line(record.code)
+            lines.append(self._tagged("more", f"python -m errbridge explain {code}"))
+        if links and record.docs_url:
+            lines.append(self._tagged("docs", one_line(record.docs_url)))
+        return lines
 
-    def _details(self, record: Record, depth: int) -> Iterator[str]:
-        yield from self._context(record.context)
-        yield from self._causes(record)
+    def _add_details(
+        self, lines: list[str], record: Record, labels: list[Label], depth: int
+    ) -> None:
+        # Most errors have few of these parts, and a test costs much less than a call.
+        if labels:
+            lines += self._labels(labels)
+        if record.context:
+            lines += self._context(record.context)
+        if record.cause is not None:
+            lines += self._causes(record)
+        if record.reasons:
+            lines += self._reasons(record, depth)
+        if record.omitted:
+            lines.append(
+                self._tagged("note", f"{count(record.omitted, 'attached error')} left out")
+            )
+        if record.fatal and not depth:
+            lines.append(
+                self._tagged("note", "this process cannot recover, and has to be restarted")
+            )
+        if record.help:
+            lines.append(self._tagged("help", record.help))
+
+    def _reasons(self, record: Record, depth: int) -> Iterator[str]:
         shown = record.reasons[: _SHOWN_ERRORS if depth < _SHOWN_NESTING else 0]
-        for reason in shown:
-            yield from self._reason(reason._record, record, depth + 1)
+        for reason in (error._record for error in shown):
+            yield self._tagged("reason", reason.message)
+            # A reason is often about the very line that its error has just quoted.
+            repeated = all(label in record.labels for label in reason.labels)
+            lines: list[str] = []
+            self._add_details(lines, reason, [] if repeated else reason.labels, depth + 1)
+            yield from ("  " + line for line in lines)
         if left := len(record.reasons) - len(shown):
             yield self._tagged("reason", f"... {count(left, 'more reason')} left out")
-        if record.omitted:
-            yield self._tagged("note", f"{count(record.omitted, 'attached error')} left out")
-        if record.fatal and not depth:
-            yield self._tagged("note", "this process cannot recover, and has to be restarted")
-        if record.help:
-            yield self._tagged("help", record.help)
-
-    def _reason(self, reason: Record, of: Record, depth: int) -> Iterator[str]:
-        yield self._tagged("reason", reason.message)
-        # A reason is often about the very line that its error has just quoted.
-        labels = [] if all(label in of.labels for label in reason.labels) else reason.labels
-        for line in (*self._labels(labels), *self._details(reason, depth)):
-            yield "  " + line
 
     def _context(self, lines: list[str]) -> Iterator[str]:
         if (left := len(lines) - _SHOWN_CONTEXT) > 0:
@@ -143,6 +180,9 @@ class _Writer:
         yield bar
         yield f"{self._paint('margin', f'{label.line:>{margin}} |')} {before}{marked}{after}"
         yield f"{bar} {' ' * width(before)}{carets}"
+
+
+_PLAIN = _Writer(color=False)
 
 
 def _pieces(label: Label) -> tuple[str, str, str]:

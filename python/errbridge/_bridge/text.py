@@ -18,7 +18,7 @@ def escape(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return escape(text).replace("\n", "\\n")
+    return text if text.isprintable() else escape(text).replace("\n", "\\n")
 
 
 def width(text: str) -> int:

@@ -8,6 +8,7 @@
 #include <memory>
 #include <thread>
 
+#include "existing.h"
 #include "library.h"
 
 namespace {
@@ -222,6 +223,8 @@ void bind_loops(py::module_& m) {
 }
 
 void bind_cases(py::module_& m) {
+  if (std::getenv("CASES_FAIL_TO_START") != nullptr) throw_uneven();
+  bind_existing(m);
   bind_routes(m);
   bind_stories(m);
   bind_legacy(m);

@@ -8,6 +8,11 @@
 
 namespace py = nanobind;
 
+template <class E>
+void register_exception(py::module_& m, const char* name, PyObject* base) {
+  py::exception<E>(m, name, base);
+}
+
 #include "cases.h"
 
 NB_MODULE(cases_nanobind, m) { bind_cases(m); }

@@ -1,11 +1,27 @@
 // The versioned namespace, and the few things that differ between compilers.
 #pragma once
 
-// The inline namespace changes whenever the layout of a status does, so that libraries built on
-// different headers fail to link instead of misreading each other's statuses.
+#include <cstddef>  // Tells which standard library this is.
+
+// A status holds strings and vectors, so its layout depends on the standard library and on that
+// library's switches. Each layout has its own inline namespace, and a tag, without which a function
+// that only returns a status would keep its symbol. Libraries that disagree then fail to link,
+// instead of misreading each other's statuses.
+#if defined(_LIBCPP_VERSION)
+#define EB_DETAIL_LAYOUT v1_libcxx __attribute__((abi_tag))
+#elif defined(__GLIBCXX__) && !_GLIBCXX_USE_CXX11_ABI && defined(_GLIBCXX_DEBUG)
+#define EB_DETAIL_LAYOUT v1_old_abi_debug __attribute__((abi_tag))
+#elif defined(__GLIBCXX__) && !_GLIBCXX_USE_CXX11_ABI
+#define EB_DETAIL_LAYOUT v1_old_abi __attribute__((abi_tag))
+#elif defined(_GLIBCXX_DEBUG)
+#define EB_DETAIL_LAYOUT v1_debug __attribute__((abi_tag))
+#else
+#define EB_DETAIL_LAYOUT v1
+#endif
+
 #define EB_NAMESPACE_BEGIN \
   namespace errbridge {    \
-  inline namespace v1 {
+  inline namespace EB_DETAIL_LAYOUT {
 #define EB_NAMESPACE_END \
   }                      \
   }

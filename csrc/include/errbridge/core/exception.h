@@ -17,6 +17,25 @@ EB_LAZY Status failure(Status status, SourceLocation where) {
   return status;
 }
 
+// Whether Python has called a library that includes no header to raise statuses with. The binding
+// library is then about to raise a `RuntimeError` with the text of `what`, which is the only chance
+// to say what is missing. python/raise.h defines the first of these symbols.
+#if defined(__ELF__) && !defined(__CUDACC__)
+[[gnu::weakref("errbridge_python_layer")]] static void python_layer() noexcept;
+[[gnu::weakref("Py_IsInitialized")]] static int python_is_running();
+[[gnu::weakref("PyGILState_Check")]] static int python_is_calling();
+inline bool lacks_python_layer() noexcept {
+  return python_layer == nullptr && python_is_running != nullptr && python_is_calling != nullptr &&
+         python_is_running() != 0 && python_is_calling() != 0;
+}
+#else
+inline bool lacks_python_layer() noexcept { return false; }
+#endif
+
+inline constexpr char kMissingHeader[] =
+    "\nnote: to raise this as a typed exception, one file of the extension has to include "
+    "errbridge/pybind11.h or errbridge/nanobind.h";
+
 }  // namespace detail
 
 // Reaches Python exactly as its status would have, had it been returned. It is visible so that one
@@ -43,7 +62,8 @@ class EB_VISIBLE Exception : public std::exception {
 #if EB_HAS_EXCEPTIONS
     try {
 #endif
-      const auto* built = new std::string((status_.*print_)());
+      const auto* built = new std::string(
+          (status_.*print_)() + (detail::lacks_python_layer() ? detail::kMissingHeader : ""));
       if (text_.compare_exchange_strong(known, built)) return built->c_str();
       delete built;
       return known->c_str();

@@ -146,6 +146,12 @@ EB_NOINLINE inline Status make_status(const Entry& entry, SourceLocation where, 
   return status;
 }
 
+// An interrupt outranks a bug, and a bug any other error. The most urgent is the one raised.
+inline int urgency(const Status& failure) noexcept {
+  if (Access::record(failure)->interrupt) return 2;
+  return failure.kind() == Kind::Internal ? 1 : 0;
+}
+
 // Lets `error` take both any number of parts and the place of its call.
 struct KindAt {
   Kind kind;
@@ -198,11 +204,8 @@ EB_LAZY_DEFINITION
 Status Status::with_related(Status other) && {
   if (ok()) return other;
   if (other.ok()) return std::move(*this);
-  const auto rank = [](const Status& status) {
-    return status.record_->interrupt ? 2 : static_cast<int>(status.kind() == Kind::Internal);
-  };
   Status first = std::move(*this);
-  if (rank(other) > rank(first)) std::swap(first, other);
+  if (detail::urgency(other) > detail::urgency(first)) std::swap(first, other);
   std::vector<Status> rest = other.related();
   if (!rest.empty()) other.edit().related = 0;
   first.add(detail::Role::Related, other);

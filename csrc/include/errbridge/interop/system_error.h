@@ -1,6 +1,7 @@
 // Statuses to and from `std::error_code` and errno.
 #pragma once
 
+#include <errbridge/core/error_code.h>
 #include <errbridge/errbridge.h>
 #include <errbridge/errors/interop.h>
 
@@ -8,36 +9,74 @@
 
 EB_NAMESPACE_BEGIN
 
+namespace detail {
+
+inline Status system_status(const std::error_code& code, std::string_view path,
+                            SourceLocation where) {
+  if (!code) return {};
+  const char* category = code.category().name();
+  Status status = code == std::errc::not_enough_memory
+                      ? errors::system_out_of_memory(category, code.value(), code.message(), where)
+                      : errors::system_error(category, code.value(), code.message(), where);
+  if (const int number = errno_of(code)) {
+    Counterpart& counterpart = *add_counterpart(status);
+    counterpart.number = number;
+    counterpart.paths[0] = path;
+  }
+  return path.empty() ? status : status.with_context("the path was `", path, "`");
+}
+
+}  // namespace detail
+
+// A code that stands for an errno is, in Python, also the `OSError` of that number.
 template <>
 struct StatusTraits<std::error_code> {
   static Status to_status(const std::error_code& code, SourceLocation where) {
-    if (!code) return {};
-    const char* category = code.category().name();
-    return code == std::errc::not_enough_memory
-               ? errors::system_out_of_memory(category, code.value(), code.message(), where)
-               : errors::system_error(category, code.value(), code.message(), where);
+    return detail::system_status(code, {}, where);
   }
 };
 
 // 0 is success.
 inline Status from_errno(int number, SourceLocation where = SourceLocation::current()) {
-  return to_status(std::error_code(number, std::generic_category()), where);
+  return detail::system_status({number, std::generic_category()}, {}, where);
+}
+
+// The same for a call on a file. `path` becomes the `OSError`'s `filename`.
+inline Status from_errno(int number, std::string_view path,
+                         SourceLocation where = SourceLocation::current()) {
+  return detail::system_status({number, std::generic_category()}, path, where);
 }
 
 // The number that the status came from, or else the nearest to its kind. The text is lost.
 inline int to_errno(const Status& status) {
   if (status.ok()) return 0;
+  const detail::Counterpart* counterpart = detail::counterpart_of(status);
+  if (counterpart != nullptr && counterpart->number != 0) return counterpart->number;
   const std::string category = status.field_text("category");
   if (status.code().rfind("errbridge.system_", 0) == 0 &&
       (category == "generic" || category == "system")) {
     return std::stoi(status.field_text("number"));
   }
-  const Kind kind = status.kind();
-  if (kind >= Kind::Validation && kind <= Kind::DevicePlacement) return EINVAL;
-  if (kind == Kind::DeviceCapability || kind == Kind::Lowering) return ENOTSUP;
-  if (kind == Kind::Scheduling) return ERANGE;
-  if (kind == Kind::OutOfMemory) return ENOMEM;
-  return kind == Kind::WorkerTimeout ? ETIMEDOUT : EIO;
+  switch (status.kind()) {
+    case Kind::Validation:
+    case Kind::DType:
+    case Kind::Shape:
+    case Kind::Layout:
+    case Kind::Sharding:
+    case Kind::DevicePlacement:
+      return EINVAL;
+    case Kind::DeviceCapability:
+    case Kind::Lowering:
+      return ENOTSUP;
+    case Kind::Scheduling:
+      return ERANGE;
+    case Kind::OutOfMemory:
+      return ENOMEM;
+    case Kind::WorkerTimeout:
+      return ETIMEDOUT;
+    default:
+      return EIO;
+  }
 }
 
 inline std::error_code to_error_code(const Status& status) {

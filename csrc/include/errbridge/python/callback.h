@@ -16,15 +16,15 @@ struct Description {
 // Describing runs the exception's own code, which may fail. It then gets the default.
 inline Description describe(PyObject* exception) {
   Description description;
-  const Ref function = Runtime::interface("kind_of");
-  const Ref answer(function ? PyObject_CallFunctionObjArgs(function.get(), exception, nullptr)
-                            : nullptr);
+  Runtime* runtime = Runtime::get();
+  const Ref answer =
+      runtime != nullptr ? call_python(runtime->function("kind_of").get(), exception) : Ref();
   const char* class_name = "";
   PyObject* text = nullptr;
   int fatal = 0;
   if (!answer || PyArg_ParseTuple(answer.get(), "sUp", &class_name, &text, &fatal) == 0 ||
       !read_str(text, description.text)) {
-    PyErr_Clear();
+    dismiss_error();
     description.text = "Python code raised an exception";
     return description;
   }

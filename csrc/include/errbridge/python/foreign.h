@@ -2,12 +2,17 @@
 #pragma once
 
 #include <errbridge/core/status.h>
-#include <errbridge/python/object.h>
+#include <errbridge/python/threads.h>
 
 EB_PYTHON_BEGIN
 namespace detail {
 
 inline constexpr std::string_view kLanguage = "python";
+
+// An exception's frames may hold anything, and so freeing one may run any code.
+inline void drop(PyObject* exception) noexcept {
+  or_park([&] { return Py_DecRef(exception), 0; });
+}
 
 // A reference that a thread without the GIL could not drop. Waiting for the GIL would deadlock if
 // its holder is joining that thread, so the reference waits on this list instead.
@@ -19,7 +24,7 @@ inline std::atomic<Dropped*> dropped{nullptr};
 
 EB_NOINLINE inline int free_dropped(void* /*unused*/ = nullptr) noexcept {
   for (Dropped* item = dropped.exchange(nullptr); item != nullptr;) {
-    Py_DECREF(item->object);
+    drop(item->object);
     delete std::exchange(item, item->next);
   }
   return 0;
@@ -43,7 +48,7 @@ class PythonNode final : public ForeignNode {
   ~PythonNode() override {
     const bool alive = Py_IsInitialized() != 0;  // Otherwise the object went with its interpreter.
     if (!alive || holds_gil()) {
-      if (alive) Py_DECREF(place_->object);
+      if (alive) drop(place_->object);
       delete place_;
       return;
     }

@@ -14,8 +14,13 @@ EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<1> /*rank*/,
                                        const std::exception& thrown, SourceLocation where) {
   const auto* python_error = dynamic_cast<const nanobind::python_error*>(&thrown);
   if (python_error == nullptr) return {};
-  const nanobind::gil_scoped_acquire held;
+  const python::detail::Gil held;
   return python::from_exception(python_error->value().ptr(), where);
+}
+
+EB_HIDDEN inline python::detail::Translation by_nanobind(const std::exception_ptr& thrown) {
+  return python::detail::translation_by<nanobind::builtin_exception>(
+      thrown, [](const auto& function) { return nanobind::cpp_function(function); });
 }
 
 }  // namespace detail
@@ -25,7 +30,8 @@ inline namespace with_nanobind {
 
 // Makes nanobind raise a thrown `Exception` as its status. `NB_MODULE` does it.
 EB_HIDDEN inline void register_translator() {
-  if (!python::detail::needs_translator(python::detail::Binder::Nanobind)) return;
+  if (!python::detail::needs_translator(python::detail::Binder::Nanobind, detail::by_nanobind))
+    return;
   nanobind::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     python::detail::translate(thrown);
   });
@@ -35,13 +41,21 @@ EB_HIDDEN inline void register_translator() {
 EB_NAMESPACE_END
 
 // A translator can be registered only once nanobind has started, which is inside this macro.
-#if defined(NB_MODULE_IMPL)
+// nanobind consults none for the macro's own body, but makes a Python exception the cause.
+#if !defined(NB_MODULE_IMPL)
+#error "errbridge needs nanobind 2.8 or later, and does not know how this one starts a module"
+#else
 #undef NB_MODULE
 #define NB_MODULE(name, variable)                                     \
   static void EB_DETAIL_JOIN(eb_module_, name)(::nanobind::module_&); \
   NB_MODULE_IMPL(name, eb_module) {                                   \
     ::errbridge::with_nanobind::register_translator();                \
-    EB_DETAIL_JOIN(eb_module_, name)(eb_module);                      \
+    try {                                                             \
+      EB_DETAIL_JOIN(eb_module_, name)(eb_module);                    \
+    } catch (const ::errbridge::Exception& eb_thrown) {               \
+      ::errbridge::python::raise(eb_thrown.status());                 \
+      throw ::nanobind::python_error();                               \
+    }                                                                 \
   }                                                                   \
   void EB_DETAIL_JOIN(eb_module_, name)([[maybe_unused]] ::nanobind::module_ & variable)
 #endif

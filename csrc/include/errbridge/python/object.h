@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Python.h>
+
 #include <errbridge/core/config.h>
 
 #include <string>
@@ -88,20 +89,6 @@ PyObject* guarded(const Function& function) noexcept {
   }
 #else
   return function().release();
-#endif
-}
-
-// Any thread may ask. The limited API cannot tell, and then the answer is no.
-inline bool holds_gil() noexcept {
-#if defined(Py_LIMITED_API)
-  return false;
-#else
-  const PyThreadState* mine = PyGILState_GetThisThreadState();
-#if PY_VERSION_HEX >= 0x030D0000
-  return mine != nullptr && mine == PyThreadState_GetUnchecked();
-#else
-  return mine != nullptr && mine == _PyThreadState_UncheckedGet();
-#endif
 #endif
 }
 

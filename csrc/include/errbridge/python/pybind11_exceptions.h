@@ -14,11 +14,16 @@ EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<0> /*rank*/,
                                        const std::exception& thrown, SourceLocation where) {
   const auto* python_error = dynamic_cast<const pybind11::error_already_set*>(&thrown);
   if (python_error == nullptr) return {};
-  const pybind11::gil_scoped_acquire held;
+  const python::detail::Gil held;
   if (python_error->trace()) {
     PyException_SetTraceback(python_error->value().ptr(), python_error->trace().ptr());
   }
   return python::from_exception(python_error->value().ptr(), where);
+}
+
+EB_HIDDEN inline python::detail::Translation by_pybind11(const std::exception_ptr& thrown) {
+  return python::detail::translation_by<pybind11::builtin_exception>(
+      thrown, [](const auto& function) { return pybind11::cpp_function(function); });
 }
 
 }  // namespace detail
@@ -26,7 +31,8 @@ EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<0> /*rank*/,
 // Makes this extension raise a thrown `Exception` as its status. Loading the extension does it.
 // A program that embeds Python calls it once the interpreter has started.
 EB_HIDDEN inline void register_translator() {
-  if (!python::detail::needs_translator(python::detail::Binder::Pybind11)) return;
+  if (!python::detail::needs_translator(python::detail::Binder::Pybind11, detail::by_pybind11))
+    return;
   // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11's signature
   pybind11::register_local_exception_translator([](std::exception_ptr thrown) {
     if (thrown != nullptr) python::detail::translate(thrown);
@@ -50,3 +56,26 @@ inline const bool registered_on_load = []() noexcept {
 
 }  // namespace detail
 EB_PYTHON_END
+
+// pybind11 consults no translator while a module starts, and would keep only a status's text.
+#if !defined(PYBIND11_CATCH_INIT_EXCEPTIONS)
+#error "errbridge does not know how this version of pybind11 starts a module"
+#elif PYBIND11_VERSION_MAJOR < 3
+#define EB_DETAIL_INIT_FAILED return nullptr
+#else
+#define EB_DETAIL_INIT_FAILED static_cast<void>(0)
+#endif
+#undef PYBIND11_CATCH_INIT_EXCEPTIONS
+#define PYBIND11_CATCH_INIT_EXCEPTIONS                                             \
+  catch (const ::errbridge::Exception& eb_thrown) {                                \
+    ::errbridge::python::detail::raise_import_error(eb_thrown);                    \
+    EB_DETAIL_INIT_FAILED;                                                         \
+  }                                                                                \
+  catch (::pybind11::error_already_set & eb_thrown) {                              \
+    ::pybind11::raise_from(eb_thrown, PyExc_ImportError, "initialization failed"); \
+    EB_DETAIL_INIT_FAILED;                                                         \
+  }                                                                                \
+  catch (const ::std::exception& eb_thrown) {                                      \
+    ::pybind11::set_error(PyExc_ImportError, eb_thrown.what());                    \
+    EB_DETAIL_INIT_FAILED;                                                         \
+  }

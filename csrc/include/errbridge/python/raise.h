@@ -3,44 +3,39 @@
 
 #include <errbridge/core/exception.h>
 #include <errbridge/python/runtime.h>
+#include <errbridge/python/standalone.h>
+
+#if defined(__ELF__)
+// Its presence tells `Exception::what` that this library can raise a status as it should.
+extern "C" EB_VISIBLE [[gnu::used]] inline void errbridge_python_layer() noexcept {}
+#endif
 
 EB_PYTHON_BEGIN
 namespace detail {
 
-// Read at each failure, so that a debugging session can turn it on.
-inline bool wants_native_traceback() noexcept {
-  const char* setting = std::getenv("ERRBRIDGE_NATIVE_TRACEBACK");
-  return setting != nullptr && setting[0] != '\0' && setting[0] != '0';
-}
-
-// Where the errbridge package cannot be imported, the text still has to arrive.
-EB_NOINLINE inline Ref without_package(const Status& failure) noexcept {
+// For a status that needs more than a new exception to hold it, Python builds the exception.
+EB_COLD inline Ref built_in_python(Runtime& runtime, PyObject* state, bool traced) noexcept {
+  Ref function = PyErr_Occurred() == nullptr ? runtime.function("exception_for") : Ref();
+  if (function) return call_python(function.get(), state, traced ? Py_True : Py_False);
   if (PyErr_ExceptionMatches(PyExc_ImportError) == 0) return Ref();
   PyErr_Clear();
-  if (PyObject* foreign = foreign_of(failure)) return Ref::borrow(foreign);
-  const Ref text(guarded([&] { return to_str(failure.to_string()); }));
-  return Ref(text ? PyObject_CallFunctionObjArgs(PyExc_RuntimeError, text.get(), nullptr)
-                  : nullptr);
+  return standalone(State::of(state).status);
 }
 
 inline Ref exception_of(Runtime& runtime, PyObject* state) noexcept {
-  const Status& failure = State::of(state).status;
-  const Record& record = *Access::record(failure);
-  const bool traced = wants_native_traceback();
-  if (EB_UNLIKELY(traced || record.has_cause || record.holds_foreign ||
-                  record.entry->kind == Kind::Internal)) {
-    const Ref function = Runtime::interface("exception_for");
-    if (!function) return without_package(failure);
-    return Ref(
-        PyObject_CallFunctionObjArgs(function.get(), state, traced ? Py_True : Py_False, nullptr));
+  const Record& record = *Access::record(State::of(state).status);
+  const bool traced = runtime.native_traceback.is_on();
+  const bool is_usual =
+      !traced && !record.has_cause && !record.holds_foreign && record.entry->kind != Kind::Internal;
+  const KnownClass* known = is_usual ? runtime.class_of(*record.entry) : nullptr;
+  if (EB_UNLIKELY(known == nullptr || !known->is_plain)) {
+    return built_in_python(runtime, state, traced);
   }
   // The usual case runs no Python code and builds no text.
-  auto* type = reinterpret_cast<PyTypeObject*>(runtime.class_of(state));
-  if (EB_UNLIKELY(type == nullptr)) return without_package(failure);
-  const auto create = reinterpret_cast<newfunc>(
-      PyType_GetSlot(reinterpret_cast<PyTypeObject*>(PyExc_BaseException), Py_tp_new));
-  Ref exception(create(type, runtime.no_arguments.get(), nullptr));
-  if (!exception || PyObject_SetAttr(exception.get(), runtime.state_name.get(), state) != 0) {
+  auto* type = reinterpret_cast<PyTypeObject*>(known->type.get());
+  Ref exception(runtime.new_exception(type, runtime.no_arguments.get(), nullptr));
+  if (!exception ||
+      PyObject_GenericSetAttr(exception.get(), runtime.state_name.get(), state) != 0) {
     return Ref();
   }
   return exception;

@@ -1,6 +1,7 @@
 // What one extension remembers about one interpreter. It is a cache, and losing it is harmless.
 #pragma once
 
+#include <errbridge/python/classes.h>
 #include <errbridge/python/state.h>
 
 #include <cstdlib>
@@ -8,12 +9,38 @@
 EB_PYTHON_BEGIN
 namespace detail {
 
+// Says whether ERRBRIDGE_NATIVE_TRACEBACK is on. A debugging session may set it at any time, and
+// `getenv` reads the whole environment, so the dictionary behind `os.environ` is asked first.
+class TracebackSetting {
+ public:
+  // That dictionary is private to CPython. Without it, every failure calls `getenv`.
+  void watch() noexcept {
+    const Ref os = import_module("os");
+    const Ref environment(os ? PyObject_GetAttrString(os.get(), "environ") : nullptr);
+    if (environment) key_ = Ref(PyObject_CallMethod(environment.get(), "encodekey", "s", kName));
+    Ref data(key_ ? PyObject_GetAttrString(environment.get(), "_data") : nullptr);
+    if (data && PyDict_Check(data.get())) data_ = std::move(data);
+    dismiss_error();
+  }
+
+  bool is_on() const noexcept {
+    if (data_ && PyDict_Contains(data_.get(), key_.get()) == 0) return false;
+    const char* setting = std::getenv(kName);
+    return setting != nullptr && setting[0] != '\0' && setting[0] != '0';
+  }
+
+ private:
+  static constexpr const char* kName = "ERRBRIDGE_NATIVE_TRACEBACK";
+  Ref data_, key_;
+};
+
 class Runtime {
  public:
   Ref state_type;
   Ref state_name;
   Ref no_arguments;
-  Ref classes;                           // By the address of a catalog's entry.
+  newfunc new_exception = nullptr;
+  TracebackSetting native_traceback;
   std::atomic<unsigned> translators{0};  // A bit for each binding library that has ours.
 
   // Null, with the error set, if there is no memory.
@@ -27,21 +54,23 @@ class Runtime {
     return State::make(reinterpret_cast<PyTypeObject*>(state_type.get()), std::move(failure));
   }
 
-  // The class of a state's error, borrowed.
-  PyObject* class_of(PyObject* state) noexcept {
-    const Entry* entry = Access::record(State::of(state).status)->entry;
-    const Ref key(PyLong_FromVoidPtr(const_cast<Entry*>(entry)));
-    PyObject* known = key ? PyDict_GetItemWithError(classes.get(), key.get()) : nullptr;
-    if (known != nullptr || PyErr_Occurred() != nullptr) return known;
-    const Ref function = interface("class_for");
-    const Ref identity(function ? State::identity(state, nullptr) : nullptr);
-    const Ref found(identity ? PyObject_CallObject(function.get(), identity.get()) : nullptr);
-    return found ? set_default(classes.get(), key.get(), found.get()) : nullptr;
+  // The class of an entry's errors. Null with no error set means that Python has to look for it
+  // each time, because the catalog's module cannot be imported for now.
+  const KnownClass* class_of(const Entry& entry) noexcept {
+    const KnownClass* known = classes_.find(&entry);
+    return known != nullptr && known->is_current(modules_.get()) ? known : look_up(entry);
   }
 
-  // A function of `errbridge._v1`, which every release keeps.
-  EB_NOINLINE static Ref interface(const char* name) noexcept {
-    const Ref module(PyImport_ImportModule("errbridge._v1"));
+  // A function of `errbridge._v1`, which every release keeps. Null with `ImportError` set means
+  // that errbridge is not installed.
+  EB_NOINLINE Ref function(const char* name) noexcept {
+    // The package leaves this here, since nothing can be imported during shutdown.
+    Ref module = Ref::borrow(PySys_GetObject("_errbridge_v1"));
+    if (!module && is_missing_.load()) {
+      PyErr_SetNone(PyExc_ModuleNotFoundError);  // Searching the path again would be slow.
+    } else if (!module && !(module = import_module("errbridge._v1"))) {
+      is_missing_.store(PyErr_ExceptionMatches(PyExc_ModuleNotFoundError) != 0);
+    }
     return Ref(module ? PyObject_GetAttrString(module.get(), name) : nullptr);
   }
 
@@ -49,10 +78,33 @@ class Runtime {
   static constexpr const char* kCapsule = "errbridge.Runtime";
   static inline std::atomic<Runtime*> main_{nullptr};
   PyInterpreterState* interpreter_ = nullptr;
+  Ref modules_;
+  KnownClasses classes_;
+  std::atomic<bool> is_missing_{false};
 
-  // Nothing is ever removed or replaced, so the result may be borrowed even without a GIL.
-  static PyObject* set_default(PyObject* dict, PyObject* key, PyObject* value) noexcept {
-    return Ref(PyObject_CallMethod(dict, "setdefault", "OO", key, value)).get();
+  EB_COLD const KnownClass* look_up(const Entry& entry) noexcept {
+    KnownClass known;
+    Ref kind;
+    const bool named = (known.module_name = Ref(PyUnicode_InternFromString(entry.python_module))) &&
+                       (known.class_name = Ref(PyUnicode_InternFromString(entry.class_name))) &&
+                       (kind = to_str(entry_of(entry.kind).class_name));
+    if (!named) return nullptr;
+    known.entry = &entry;
+    known.type = call_python(function("class_for").get(), known.module_name.get(),
+                             known.class_name.get(), kind.get());
+    if (!known.type) return nullptr;
+    const std::string_view home = entry.python_module;
+    if (home != "errbridge" && home != "builtins") {
+      known.module = Ref::borrow(PyDict_GetItem(modules_.get(), known.module_name.get()));
+      if (!known.module || !PyModule_Check(known.module.get())) return nullptr;
+      known.attribute =
+          Ref::borrow(PyDict_GetItem(PyModule_GetDict(known.module.get()), known.class_name.get()));
+    }
+    const Ref members(PyObject_GetAttrString(known.type.get(), "_members"));
+    if (!members && PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return nullptr;
+    PyErr_Clear();  // errbridge 0.1 has no such attribute, and no such classes.
+    known.is_plain = !members || PyObject_IsTrue(members.get()) == 0;
+    return classes_.add(std::move(known));
   }
 
   static void destroy(PyObject* capsule) noexcept {
@@ -66,22 +118,28 @@ class Runtime {
     auto* runtime = new (std::nothrow) Runtime();
     if (runtime == nullptr) return Ref(PyErr_NoMemory());
     runtime->interpreter_ = interpreter;
+    runtime->modules_ = Ref::borrow(PyImport_GetModuleDict());
+    runtime->new_exception = reinterpret_cast<newfunc>(
+        PyType_GetSlot(reinterpret_cast<PyTypeObject*>(PyExc_BaseException), Py_tp_new));
+    runtime->native_traceback.watch();
     const bool made = (runtime->state_type = State::make_type()) &&
                       (runtime->state_name = Ref(PyUnicode_InternFromString("_state"))) &&
-                      (runtime->no_arguments = Ref(PyTuple_New(0))) &&
-                      (runtime->classes = Ref(PyDict_New()));
+                      (runtime->no_arguments = Ref(PyTuple_New(0)));
     Ref capsule(made ? PyCapsule_New(runtime, kCapsule, destroy) : nullptr);
     if (!capsule) delete runtime;
     return capsule;
   }
 
-  // The interpreter's own dictionary owns it, so it ends when the interpreter does.
-  EB_NOINLINE static Runtime* find(PyInterpreterState* interpreter) noexcept {
+  // The interpreter's own dictionary owns it, so it ends when the interpreter does. Nothing there
+  // is ever replaced, so the capsule may be borrowed even without a GIL.
+  EB_COLD static Runtime* find(PyInterpreterState* interpreter) noexcept {
     PyObject* dict = PyInterpreterState_GetDict(interpreter);
     const Ref key(dict != nullptr ? PyUnicode_FromFormat("errbridge.%p", &main_) : nullptr);
     PyObject* capsule = key ? PyDict_GetItemWithError(dict, key.get()) : nullptr;
     if (key && capsule == nullptr && PyErr_Occurred() == nullptr) {
-      if (const Ref made = make(interpreter)) capsule = set_default(dict, key.get(), made.get());
+      if (const Ref made = make(interpreter)) {
+        capsule = Ref(PyObject_CallMethod(dict, "setdefault", "OO", key.get(), made.get())).get();
+      }
     }
     if (capsule == nullptr) {
       if (PyErr_Occurred() == nullptr) PyErr_NoMemory();

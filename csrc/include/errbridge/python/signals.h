@@ -27,17 +27,12 @@ class SignalPoller {
     due_ = now + interval_;
     // A thread that Python does not know must not wait for the GIL: its holder may be joining it.
     if (Py_IsInitialized() == 0 || PyGILState_GetThisThreadState() == nullptr) return {};
-    const Gil held;
-    return PyErr_CheckSignals() != 0 ? fetch_error(where) : Status();
+    const detail::Gil held;
+    return detail::or_park(PyErr_CheckSignals) != 0 ? fetch_error(where) : Status();
   }
 
  private:
   using Clock = std::chrono::steady_clock;
-
-  struct Gil {
-    PyGILState_STATE before = PyGILState_Ensure();
-    ~Gil() { PyGILState_Release(before); }
-  };
 
   Clock::duration interval_;
   Clock::time_point due_{};

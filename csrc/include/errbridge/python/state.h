@@ -3,6 +3,7 @@
 #pragma once
 
 #include <errbridge/python/convert.h>
+#include <errbridge/python/counterpart.h>
 #include <errbridge/python/foreign.h>
 
 #include <new>
@@ -51,9 +52,39 @@ struct State {
     return Py_NewRef(exception != nullptr ? exception : Py_None);
   }
 
+  static PyObject* counterpart(PyObject* self, PyObject* /*unused*/) noexcept {
+    const Counterpart* counterpart = counterpart_of(of(self).status);
+    if (counterpart == nullptr) return Py_NewRef(Py_None);
+    return guarded([&] {
+      const Translation found = translation_of(*counterpart, of(self).status);
+      PyObject* alone = found.alone ? Py_True : Py_False;
+      return Ref(found.exception ? PyTuple_Pack(2, found.exception.get(), alone) : nullptr);
+    });
+  }
+
   static PyObject* cause(PyObject* self, PyObject* /*unused*/) noexcept {
     Status cause = of(self).status.cause();
     return cause.ok() ? Py_NewRef(Py_None) : make(Py_TYPE(self), std::move(cause)).release();
+  }
+
+  static PyObject* outline(PyObject* self, PyObject* /*unused*/) noexcept {
+    const Status& status = of(self).status;
+    const Record& record = *Access::record(status);
+    if (record.has_cause || record.related != 0 || record.newest(Role::Reason) != nullptr) {
+      return Py_NewRef(Py_None);
+    }
+    return guarded([&] {
+      Ref out(PyTuple_New(7));
+      Py_ssize_t size = 0;
+      const auto add = [&](Ref item) {
+        return item && PyTuple_SetItem(out.get(), size++, item.release()) == 0;
+      };
+      const bool made = out && add(to_str(status.code())) && add(to_str(status.message())) &&
+                        add(to_str(status.help())) && add(to_str(record.entry->docs_url)) &&
+                        add(Ref::borrow(status.fatal() ? Py_True : Py_False)) &&
+                        add(to_list(status.context(), to_str)) && add(labels_of(record));
+      return made ? std::move(out) : Ref();
+    });
   }
 
   static PyObject* details(PyObject* self, PyObject* /*unused*/) noexcept {
@@ -82,7 +113,9 @@ struct State {
                                     {}};
     static PyMethodDef methods[] = {{"identity", identity, METH_NOARGS, nullptr},
                                     {"foreign", foreign, METH_NOARGS, nullptr},
+                                    {"counterpart", counterpart, METH_NOARGS, nullptr},
                                     {"cause", cause, METH_NOARGS, nullptr},
+                                    {"outline", outline, METH_NOARGS, nullptr},
                                     {"details", details, METH_NOARGS, nullptr},
                                     {}};
     PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(&destroy)},

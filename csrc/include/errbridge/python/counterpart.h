@@ -1,0 +1,66 @@
+// The exception that Python would have seen for a captured exception or an errno.
+#pragma once
+
+#include <errbridge/core/standard.h>
+#include <errbridge/python/threads.h>
+
+#include <cstring>
+
+EB_PYTHON_BEGIN
+namespace detail {
+
+struct Translation {
+  Ref exception;       // Null if another error had to be set.
+  bool alone = false;  // The binding library's own Python exception, to be raised as it is.
+};
+
+enum class Binder : std::uint8_t { Pybind11, Nanobind };
+
+// For each binding library that this extension uses: what it raises for a C++ exception.
+inline std::atomic<Translation (*)(const std::exception_ptr&)> translations[2];
+
+inline Ref standard_class(const char* name) noexcept {
+  const Ref builtins = Ref::borrow(PyEval_GetBuiltins());
+  return Ref(PyMapping_GetItemString(builtins.get(), name));
+}
+
+inline Ref to_path(const std::string& path) noexcept {
+  if (path.empty()) return Ref::borrow(Py_None);
+  return Ref(PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
+}
+
+// `OSError` itself picks the subclass for the number.
+inline Ref os_error(const Counterpart& counterpart) noexcept {
+  const Ref text(PyUnicode_DecodeLocale(std::strerror(counterpart.number), "surrogateescape"));
+  const Ref first = text ? to_path(counterpart.paths[0]) : Ref();
+  const Ref second = first ? to_path(counterpart.paths[1]) : Ref();
+  if (!second) return Ref();
+  return Ref(PyObject_CallFunction(PyExc_OSError, "iOOOO", counterpart.number, text.get(),
+                                   first.get(), Py_None, second.get()));
+}
+
+// A binding library that knows nothing better raises one of these.
+inline bool is_default(PyObject* exception) noexcept {
+  const auto* type = reinterpret_cast<PyObject*>(Py_TYPE(exception));
+  return type == PyExc_RuntimeError || type == PyExc_SystemError;
+}
+
+EB_NOINLINE inline Translation translation_of(const Counterpart& counterpart,
+                                              const Status& failure) {
+  Translation fallback;
+  for (const auto& slot : translations) {
+    const auto translate = slot.load();
+    if (translate == nullptr || counterpart.thrown == nullptr) continue;
+    Translation found = translate(counterpart.thrown);
+    if (!found.exception || !is_default(found.exception.get())) return found;
+    fallback.exception = std::move(found.exception);
+  }
+  if (counterpart.number != 0) return {os_error(counterpart)};
+  if (fallback.exception) return fallback;
+  const Ref text = to_str(failure.message());
+  const Entry& entry = kStandardEntries[static_cast<int>(counterpart.standard)];
+  return {text ? call_python(standard_class(entry.class_name).get(), text.get()) : Ref()};
+}
+
+}  // namespace detail
+EB_PYTHON_END
