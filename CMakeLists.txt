@@ -22,6 +22,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 option(CMAKE_UNITY_BUILD "Compile each target's sources together" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
+add_subdirectory(csrc/crash)
 add_subdirectory(csrc/fusion)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)

@@ -135,6 +135,9 @@ __all__ = [
     'not_a_size',
     'worker_crashed',
     'worker_exited',
+    'worker_lost',
+    'worker_closed',
+    'process_crashed',
     'worker_timed_out',
     'call_not_sendable',
     'result_not_sendable',
@@ -1427,14 +1430,14 @@ def not_a_size(tensor: str, operation: str) -> ValidationError:
     )
 
 
-def worker_crashed(function: str, signal: str, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str) -> NativeCrashError:
+def worker_crashed(function: str, signal: str, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str, address: int | None = None, exception: str | None = None) -> NativeCrashError:
     'the worker was killed by {signal} while it ran `{function}`'
     return _v1.make_error(
         NativeCrashError,
         'errbridge.worker_crashed',
         'the worker was killed by {signal} while it ran `{function}`',
         '',
-        (('function', 'str', function), ('signal', 'str', signal), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail),),
+        (('function', 'str', function), ('signal', 'str', signal), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail), ('address', 'int?', address), ('exception', 'str?', exception),),
     )
 
 
@@ -1446,6 +1449,40 @@ def worker_exited(function: str, exit_status: int, python_stack: _abc.Sequence[s
         'the worker exited with status {exit_status} while it ran `{function}`',
         '',
         (('function', 'str', function), ('exit_status', 'int', exit_status), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail),),
+    )
+
+
+def worker_lost(function: str, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], stderr_tail: str) -> NativeCrashError:
+    'the worker ended while it ran `{function}`, and its exit status was lost'
+    return _v1.make_error(
+        NativeCrashError,
+        'errbridge.worker_lost',
+        'the worker ended while it ran `{function}`, and its exit status was lost',
+        'leave SIGCHLD at its default, with `signal.signal(signal.SIGCHLD, signal.SIG_DFL)`',
+        (('function', 'str', function), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('stderr_tail', 'str', stderr_tail),),
+    )
+
+
+def worker_closed(function: str) -> ExecutionError:
+    'the worker was closed while it ran `{function}`'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.worker_closed',
+        'the worker was closed while it ran `{function}`',
+        '',
+        (('function', 'str', function),),
+    )
+
+
+def process_crashed(signal: str, python_stack: _abc.Sequence[str], breadcrumbs: _abc.Sequence[str], address: int | None = None, exception: str | None = None) -> NativeCrashError:
+    'the process was killed by {signal}'
+    return _v1.make_error(
+        NativeCrashError,
+        'errbridge.process_crashed',
+        'the process was killed by {signal}',
+        '',
+        (('signal', 'str', signal), ('python_stack', 'list[str]', python_stack), ('breadcrumbs', 'list[str]', breadcrumbs), ('address', 'int?', address), ('exception', 'str?', exception),),
+        fatal=True,
     )
 
 

@@ -4,12 +4,12 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
 import errbridge
 from errbridge.testing import raises
+from process.crashing import ends
 from support import native, samples
 
 
@@ -53,7 +53,7 @@ def test_a_crash_is_an_error_and_the_next_call_works(worker, die, how, code, fie
     assert "note: while copying input `image`" in str(caught.error)
     if how != "kill":
         assert caught.error.fields["python_stack"][0].endswith(" in die")
-        assert caught.error.labels[0].text.strip() == 'crashes_ext.die(how, "image")'
+        assert caught.error.labels[-1].text.strip() == 'crashes_ext.die(how, "image")'
     assert worker.call(lambda a, function: a + function, 1, function=2) == 3
 
 
@@ -101,20 +101,6 @@ def test_a_fusion_leaves_breadcrumbs():
     crumbs = ["computing the kernel that ends in `exp`", "running step 1 of 1 of a fusion"]
     with raises("errbridge.worker_crashed", signal="SIGSEGV", breadcrumbs=crumbs):
         errbridge.isolated(crash_in_a_mapping)
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
-def ends(pid):
-    deadline = time.monotonic() + 20
-    while is_running(pid) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return not is_running(pid)
 
 
 def test_a_child_that_holds_the_socket_does_not_hang_the_caller(worker):

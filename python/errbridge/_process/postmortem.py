@@ -1,38 +1,76 @@
-"""Turns what a dead worker left into an error."""
+"""Turns what a dead process left into an error."""
 
 import linecache
-import re
+import os
 import signal
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
-from errbridge import Error, Label, errors
+from errbridge import Error, Label, NativeFrame, errors
+from errbridge._bridge.text import count
+from errbridge._process import backtrace, native, stacks, symbols, trails
+from errbridge._process.evidence import HAS_HANDLER, Evidence, contents
 
-_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
-_ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U([0-9a-f]{8}))")
-_SHOWN_FRAMES = 5
+_SHOWN_PYTHON_FRAMES = 10
 _SHOWN_STDERR_LINES = 10
 
 
-class Remains(NamedTuple):
-    returncode: int
+@dataclass
+class Remains:
+    """What a process left."""
+
+    record: native.NativeRecord
+    python_frames: list[stacks.PythonFrame]
     breadcrumbs: list[str]
-    stacks: bytes  # As faulthandler writes them.
-    stderr: bytes
+    #: The fatal signal that a handler caught, or 0.
+    caught: int
+    stderr: str = ""
+
+    @classmethod
+    def read(cls, evidence: Evidence) -> Self:
+        record, text = native.read(contents(evidence.record)), contents(evidence.stacks)
+        breadcrumbs = trails.read(evidence.trails, first=record.thread)
+        caught = record.signal or stacks.fatal_signal(text)
+        return cls(record, stacks.frames(text), breadcrumbs, caught)
+
+    @property
+    def fields(self) -> tuple[list[str], list[str]]:
+        """`python_stack` and `breadcrumbs`, which every error here has."""
+        return list(map(str, self.python_frames)), self.breadcrumbs
 
 
-def _frames(stacks: bytes) -> list[tuple[str, int, str]]:
-    """The frames of the thread that faulted, or else of the main one, innermost first."""
-    text = _ESCAPE.sub(
-        lambda m: chr(int(m[1] or m[2] or m[3], 16)), stacks.decode(errors="replace")
-    )
-    threads = [block for block in text.split("\n\n") if _FRAME.search(block)]
-    current = [block for block in threads if "Current thread" in block]
-    frames = []
-    for file, line, function in _FRAME.findall((current or threads or [""])[-1]):
-        if file.endswith("errbridge/_process/worker.py"):
-            break
-        frames.append((file, int(line), function))
-    return frames
+def worker_died(remains: Remains, function: str, status: int | None) -> Error:
+    """`status` is an exit status, minus a signal's number, or None if it was lost."""
+    if status is None and remains.caught:
+        status = -remains.caught
+    record, fields = remains.record, (*remains.fields, remains.stderr)
+    error: Error
+    if status is None:
+        error = errors.worker_lost(function, *fields)
+    elif status >= 0:
+        error = errors.worker_exited(function, status, *fields)
+    else:
+        name = _signal_name(-status)
+        error = errors.worker_crashed(function, name, *fields, record.address, record.exception)
+    if status == -signal.SIGKILL:
+        error.with_context("the system sends SIGKILL when it runs out of memory")
+    if status == -signal.SIGSEGV and not remains.caught:
+        error.with_context(
+            "no signal handler ran, as when a thread other than the main one overflows its stack"
+        )
+    return _explained(error, remains)
+
+
+def worker_timed_out(remains: Remains, function: str, timeout: float) -> Error:
+    error = errors.worker_timed_out(function, timeout, *remains.fields, remains.stderr)
+    return _explained(error, remains)
+
+
+def process_crashed(remains: Remains) -> Error:
+    name, record = _signal_name(remains.caught), remains.record
+    error = errors.process_crashed(name, *remains.fields, record.address, record.exception)
+    return _explained(error, remains)
 
 
 def _signal_name(number: int) -> str:
@@ -42,30 +80,70 @@ def _signal_name(number: int) -> str:
         return f"signal {number}"
 
 
-def explain(remains: Remains, function: str, timeout: float | None = None) -> Error:
-    frames = _frames(remains.stacks)
-    stack = [f"{file}:{line} in {name}" for file, line, name in frames]
-    stderr = remains.stderr.decode(errors="backslashreplace")
-    evidence = (stack, remains.breadcrumbs, stderr)
-    error: Error
-    if timeout is not None:
-        error = errors.worker_timed_out(function, timeout, *evidence)
-    elif remains.returncode >= 0:
-        error = errors.worker_exited(function, remains.returncode, *evidence)
-    else:
-        error = errors.worker_crashed(function, _signal_name(-remains.returncode), *evidence)
-        if -remains.returncode == signal.SIGKILL:
-            error.with_context("the system sends SIGKILL when it runs out of memory")
-    for crumb in remains.breadcrumbs:
-        error.with_context(f"while {crumb}")
-    if frames:
-        file, line, name = frames[0]
-        linecache.checkcache(file)
-        # The worker's "<string>" and the like are not ours.
-        text = "" if file.startswith("<") else linecache.getline(file, line).rstrip()
-        error.with_label(Label(file, line, text=text, note=f"`{name}` was here"))
-    for caller in stack[1:_SHOWN_FRAMES]:
-        error.with_context(f"called from {caller}")
-    if lines := stderr.strip().splitlines()[-_SHOWN_STDERR_LINES:]:
+def _explained(error: Error, remains: Remains) -> Error:
+    frames, obstacles = symbols.look_up(remains.record.places)
+    error.native_frames.extend(frames)
+    shown = backtrace.above_interpreter(frames)
+    for label in _labels(shown, remains.python_frames):
+        error.with_label(label)
+    for note in (*_circumstances(remains), *_stacks(shown, remains), *obstacles):
+        error.with_context(note)
+    if lines := remains.stderr.strip().splitlines()[-_SHOWN_STDERR_LINES:]:
         error.with_context("\n".join(["the worker's stderr ends:", *lines]))
+    if not obstacles and (advice := _advice(shown, remains)):
+        error.with_context(advice)
     return error
+
+
+def _source_line(file: str, line: int) -> str:
+    if file.startswith("<"):  # The worker's "<string>" and the like are not ours.
+        return ""
+    linecache.checkcache(file)
+    return linecache.getline(file, line).rstrip()
+
+
+def _labels(frames: list[NativeFrame], python_frames: list[stacks.PythonFrame]) -> Iterator[Label]:
+    for frame in backtrace.suspects(frames):
+        if os.path.isfile(frame.file) and (text := _source_line(frame.file, frame.line)):
+            note = f"`{backtrace.name_of(frame)}` was here"
+            yield Label(os.path.normpath(frame.file), frame.line, text=text, note=note)
+            break
+    for file, line, function in python_frames[:1]:
+        yield Label(file, line, text=_source_line(file, line), note=f"`{function}` was here")
+
+
+def _circumstances(remains: Remains) -> Iterator[str]:
+    if remains.record.exception:
+        yield f"a C++ exception was not caught: {remains.record.exception}"
+    if remains.record.address is not None:
+        yield f"the faulting address is {remains.record.address:#x}"
+    for crumb in remains.breadcrumbs:
+        yield f"while {crumb}"
+
+
+def _stacks(frames: list[NativeFrame], remains: Remains) -> Iterator[str]:
+    if omitted := remains.record.omitted:
+        depth = omitted + len(remains.record.places)
+        yield f"the native stack was {depth} frames deep, and only its two ends were kept"
+    if frames:
+        yield "\n".join(["the native frames, innermost first:", *backtrace.lines(frames)])
+    lines = list(map(str, remains.python_frames))
+    if (left := len(lines) - _SHOWN_PYTHON_FRAMES) > 0:
+        lines[_SHOWN_PYTHON_FRAMES:] = [f"... {count(left, 'more frame')} left out"]
+    if lines:
+        yield "\n".join(["the Python frames, innermost first:", *lines])
+
+
+def _advice(frames: list[NativeFrame], remains: Remains) -> str:
+    """How to get what the report lacks."""
+    if not remains.record.thread and not HAS_HANDLER and remains.python_frames:
+        return (
+            "native frames need errbridge's signal handler, which the pure-Python wheel leaves "
+            "out: install a wheel built for Linux"
+        )
+    for frame in backtrace.suspects(frames)[:1]:
+        if not frame.line and frame.library != native.ANONYMOUS:
+            lacks = "lines" if frame.function else "function names or lines"
+            library = os.path.basename(frame.library)
+            return f"{library} records no {lacks}: build it with `-g`, and do not strip it"
+    return ""

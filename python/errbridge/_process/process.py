@@ -1,27 +1,33 @@
 """One worker process, from its parent's side."""
 
+import codecs
 import contextlib
 import math
 import os
+import pickle
 import select
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
+import threading
 import time
 import weakref
 
-from errbridge._process import trails, wire
+from errbridge._process import lifeline, wire
+from errbridge._process.evidence import DUMP_SIGNAL, Evidence, above_standard_streams
 from errbridge._process.postmortem import Remains
+from errbridge._process.surroundings import Surroundings
 
 _KEPT_STDERR = 4096
 # A process that the worker forked may hold its socket open, so its death is polled for as well.
 _POLL_MILLISECONDS = 100
+# For a worker to finish dying, or to say where it is.
+_GRACE_SECONDS = 2
 
 _START = (
-    "import sys; sys.path[:] = sys.argv[5:]; from errbridge._process.worker import main;"
-    "files = [int(word) for word in sys.argv[1:5]]; del sys.argv[1:]; main(*files)"
+    "import sys; sys.path[:] = sys.argv[6:]; from errbridge._process.worker import main;"
+    "files = [int(word) for word in sys.argv[1:6]]; del sys.argv[1:]; main(*files)"
 )
 
 
@@ -33,48 +39,97 @@ class TimedOut(Exception):
     pass
 
 
+class _Child:
+    """A process and its group. Unlike `Popen`, it never takes a lost exit status for 0."""
+
+    def __init__(self, popen: "subprocess.Popen[bytes]") -> None:
+        self.pid = popen.pid
+        #: As `Popen.returncode`, but None also where SIGCHLD is ignored, or another took it.
+        self.status: int | None = None
+        self._has_ended = False
+        self._parent = os.getpid()
+        popen.returncode = 0  # So that `subprocess` never waits for it.
+
+    def has_ended(self, *, wait: bool = False) -> bool:
+        if not self._has_ended:
+            try:
+                pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
+            except ChildProcessError:
+                self._has_ended = True
+            else:
+                if pid:
+                    self._has_ended, self.status = True, os.waitstatus_to_exitcode(status)
+        return self._has_ended
+
+    def kill(self) -> None:
+        # The number of one that has ended may be another's by now. The lifeline ends its group.
+        if os.getpid() == self._parent and not (self._has_ended and lifeline.IS_KERNELS):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
+
+
+def _socket_pair() -> list[int]:
+    return [end.detach() for end in socket.socketpair()]
+
+
 class Process:
     def __init__(self) -> None:
+        self._surroundings = Surroundings.now()
         self._stderr_tail = b""
-        with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
-            self._channel, channel = socket.socketpair()
-            ours.enter_context(self._channel)
-            theirs.enter_context(channel)
-            lifeline, held = os.pipe()
-            self._stderr, stderr = os.pipe()
-            for stack, file in (
-                (theirs, lifeline),
-                (theirs, stderr),
-                (ours, held),
-                (ours, self._stderr),
-            ):
-                stack.callback(os.close, file)
-            self._stacks = ours.enter_context(tempfile.TemporaryFile()).fileno()
-            self._trails = ours.enter_context(tempfile.TemporaryFile()).fileno()
-            trails.prepare(self._trails)
-            files = (channel.fileno(), lifeline, self._stacks, self._trails)
-            paths = [path for path in sys.path if isinstance(path, str)]
-            self._child = subprocess.Popen(
-                [sys.executable, "-c", _START, *map(str, files), *paths],
-                stdin=subprocess.DEVNULL,
-                stderr=stderr,
-                pass_fds=files,
-                start_new_session=True,
+        self._stderr_text = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+        with _starting, contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+            ends = []
+            for make_pair in (_socket_pair, _socket_pair, os.pipe):
+                our_end, their_end = map(above_standard_streams, make_pair())
+                ours.callback(os.close, our_end)
+                theirs.callback(os.close, their_end)
+                ends += [our_end, their_end]
+            our_channel, channel, our_lifeline, their_lifeline, self._stderr, stderr = ends
+            self._channel = socket.socket(fileno=our_channel)
+            ours.callback(self._channel.detach)
+            self._evidence = Evidence.create()
+            ours.callback(self._evidence.close)
+            files = (channel, their_lifeline, *self._evidence)
+            command = [sys.executable, "-c", _START, *map(str, files)]
+            self._child = _Child(
+                subprocess.Popen(
+                    [*command, *self._surroundings.import_path],
+                    stdin=subprocess.DEVNULL,
+                    stderr=stderr,
+                    pass_fds=files,
+                    start_new_session=True,
+                )
             )
+            lifeline.hold_in_parent(our_lifeline, self._child.pid)
             self._files = ours.pop_all()
+            self.stop = weakref.finalize(self, _stop, self._child, self._files)
+            _living.add(self)
         self._channel.setblocking(False)
         os.set_blocking(self._stderr, False)
         self._poll = select.poll()
         self._poll.register(self._stderr, select.POLLIN)
         self._poll.register(self._channel, select.POLLIN)
-        self.stop = weakref.finalize(self, _stop, self._child, self._files)
-        _living.add(self)
+
+    @property
+    def status(self) -> int | None:
+        return self._child.status
 
     def is_alive(self) -> bool:
-        return self.stop.alive and self._child.poll() is None
+        return self.stop.alive and not self._child.has_ended()
 
-    def send(self, message: bytes, deadline: float) -> None:
-        rest = memoryview(wire.HEADER.pack(len(message)) + message)
+    def kill(self) -> None:
+        """Unlike `stop`, this leaves the files to a call that is under way."""
+        self._child.kill()
+
+    def call(self, request: bytes, deadline: float) -> bytearray:
+        """Sends a call, after whatever has changed around it, and waits for the reply."""
+        self._stderr_tail = b""
+        earlier, self._surroundings = self._surroundings, Surroundings.now()
+        self._send(pickle.dumps(self._surroundings.since(earlier)), request, deadline=deadline)
+        return self.receive(deadline)
+
+    def _send(self, *parts: bytes, deadline: float) -> None:
+        rest = memoryview(b"".join([wire.HEADER.pack(sum(map(len, parts))), *parts]))
         while rest:
             try:
                 rest = rest[self._channel.send(rest, getattr(socket, "MSG_NOSIGNAL", 0)) :]
@@ -114,7 +169,7 @@ class Process:
                 self._poll.unregister(self._stderr)
             if self._channel.fileno() in ready:
                 return
-            if self._child.poll() is not None:
+            if self._child.has_ended():
                 raise Died
             if left <= 0:
                 raise TimedOut
@@ -126,52 +181,56 @@ class Process:
             return None
         self._stderr_tail = (self._stderr_tail + chunk)[-_KEPT_STDERR:]
         with contextlib.suppress(Exception):
-            sys.stderr.write(chunk.decode(errors="backslashreplace"))
+            sys.stderr.write(self._stderr_text.decode(chunk))
         return chunk
-
-    def forget_stderr(self) -> None:
-        self._stderr_tail = b""
 
     def examine(self, *, timed_out: bool) -> Remains:
         """Ends the worker, and gathers what it left."""
-        crumbs = trails.read(self._trails)
+        try:
+            self._wait_for_last_words(timed_out)
+            self._child.kill()
+            self._child.has_ended(wait=True)
+            self._forward_stderr()
+            remains = Remains.read(self._evidence)
+        finally:
+            self.stop()
+        remains.stderr = self._stderr_tail.decode(errors="backslashreplace")
+        return remains
+
+    def _wait_for_last_words(self, timed_out: bool) -> None:
+        """Waits for its death, or for the stacks of one that is stuck."""
         if timed_out:
-            self._child.send_signal(signal.SIGUSR2)
-            sizes = [-1, 0]
-            while len(sizes) < 50 and (sizes[-1] == 0 or sizes[-1] != sizes[-2]):
-                time.sleep(0.01)
-                sizes.append(os.fstat(self._stacks).st_size)
-        else:
-            # It may have closed its socket and lived on.
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._child.wait(2)
-        _kill(self._child)
-        self._forward_stderr()
-        stacks = os.pread(self._stacks, 1 << 20, 0)
-        self.stop()
-        return Remains(self._child.returncode, crumbs, stacks, self._stderr_tail)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self._child.pid, DUMP_SIGNAL)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        size = 0
+        while not self._child.has_ended() and time.monotonic() < deadline:
+            time.sleep(0.02 if timed_out else 0.001)
+            before, size = size, os.fstat(self._evidence.stacks).st_size
+            if timed_out and size == before > 0:
+                return
 
 
-def _kill(child: "subprocess.Popen[bytes]") -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
-
-
-def _stop(child: "subprocess.Popen[bytes]", files: contextlib.ExitStack) -> None:
+def _stop(child: _Child, files: contextlib.ExitStack) -> None:
     with files:
-        if child.returncode is None:
-            _kill(child)
+        if not child.has_ended() or not lifeline.IS_KERNELS:
+            child.kill()
+        child.has_ended(wait=True)
 
 
 _living: "weakref.WeakSet[Process]" = weakref.WeakSet()
+# A fork waits for a worker's start. Otherwise its child would hold files that it knows nothing of.
+_starting = threading.RLock()
 
 
 def _disown() -> None:
     """A forked child must neither use its parent's workers nor keep them alive."""
+    _starting.release()
     for process in list(_living):
         if process.stop.detach():
             process._files.close()
 
 
-os.register_at_fork(after_in_child=_disown)
+os.register_at_fork(
+    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_disown
+)

@@ -1,4 +1,4 @@
-"""Reads the breadcrumbs that a worker left. errbridge/core/trail.h gives the layout."""
+"""Reads the breadcrumbs that a process left. errbridge/core/trail.h gives the layout."""
 
 import os
 import struct
@@ -18,11 +18,12 @@ def prepare(file: int) -> None:
     os.pwrite(file, _MAGIC, 0)
 
 
-def read(file: int) -> list[str]:
-    """Each thread's open breadcrumbs, innermost first."""
+def read(file: int, first: int = 0) -> list[str]:
+    """Each thread's open breadcrumbs, innermost first, starting with the thread `first`."""
     owners = struct.unpack(f"={_THREADS}Q", os.pread(file, _PAGE, 0).ljust(_PAGE, b"\0")[8:])
     crumbs: list[str] = []
-    for index in (index for index, owner in enumerate(owners) if owner):
+    owned = [index for index, owner in enumerate(owners) if owner]
+    for index in sorted(owned, key=lambda index: owners[index] != first):
         page = os.pread(file, _PAGE, _PAGE * (index + 1)).ljust(_PAGE, b"\0")
         dropped, used = divmod(struct.unpack_from("=Q", page)[0], 1 << 32)
         if dropped:

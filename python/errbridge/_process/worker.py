@@ -3,52 +3,47 @@
 import contextlib
 import ctypes
 import faulthandler
-import fcntl
+import io
 import os
 import pickle
-import signal
 import socket
 import sys
-import threading
 import traceback
+from collections.abc import Callable
 from typing import NoReturn
 
 from errbridge._bridge.record import as_text
-from errbridge._process import trails, wire
+from errbridge._process import lifeline, wire
+from errbridge._process.evidence import DUMP_SIGNAL, HAS_HANDLER, Evidence
 
-#: Makes the worker write its Python stacks, even from inside native code.
-DUMP_SIGNAL = signal.SIGUSR2
+_libc = ctypes.CDLL(None)
+_c_stdout = ctypes.c_void_p.in_dll(_libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
+# Flushing every C stream instead would wait for any thread that is reading one.
+_flushes: list[Callable[[], object]] = [
+    lambda: sys.stdout.flush(),
+    lambda: sys.stderr.flush(),
+    lambda: _libc.fflush(_c_stdout),
+]
+if HAS_HANDLER:
+    from errbridge._process import _handler
 
-
-def _die_with_parent(lifeline: int) -> None:
-    """The parent never writes to this pipe, so any event on it means that the parent has gone."""
-    if hasattr(fcntl, "F_SETSIG"):
-        # The kernel does it, so it works while native code holds the GIL.
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        return
-
-    def watch() -> None:
-        os.read(lifeline, 1)
-        os.killpg(os.getpid(), signal.SIGKILL)
-
-    threading.Thread(target=watch, daemon=True).start()
+    _flushes.append(_handler.flush_streams)
 
 
-def _record_stacks(file: int) -> None:
-    faulthandler.enable(file)
-    faulthandler.register(DUMP_SIGNAL, file)
+def _leave_evidence(evidence: Evidence) -> None:
+    evidence.collect_breadcrumbs()
+    evidence.collect_stacks()
+    if not HAS_HANDLER:  # The crash of a forked child is not this process's.
+        os.register_at_fork(after_in_child=faulthandler.disable)
     # C's exit() then raises that signal on its way out.
     with contextlib.suppress(AttributeError, OSError):
-        libc = ctypes.CDLL(None)
-        libc["__cxa_atexit"](libc["raise"], ctypes.c_void_p(DUMP_SIGNAL), None)
+        _libc["__cxa_atexit"](_libc["raise"], ctypes.c_void_p(DUMP_SIGNAL), None)
 
 
 def _flush() -> None:
-    for stream in (sys.stdout, sys.stderr):
+    for flush in _flushes:
         with contextlib.suppress(Exception):
-            stream.flush()
+            flush()
 
 
 def _exit(request: SystemExit, stacks: int) -> NoReturn:
@@ -76,7 +71,10 @@ def _failure(outcome: int, exception: BaseException) -> bytes:
 def _answer(request: bytes, stacks: int) -> bytes:
     outcome = wire.UNREADABLE
     try:
-        function, args, kwargs = pickle.loads(request)
+        stream = io.BytesIO(request)
+        if changes := pickle.load(stream):
+            changes.apply()
+        function, args, kwargs = pickle.load(stream)
         outcome = wire.RAISED
         result = function(*args, **kwargs)
         outcome = wire.UNSENDABLE
@@ -87,12 +85,12 @@ def _answer(request: bytes, stacks: int) -> bytes:
         return _failure(outcome, exception)
 
 
-def main(channel_file: int, lifeline: int, stacks: int, trails_file: int) -> NoReturn:
-    for file in (channel_file, lifeline, stacks, trails_file):
+def main(channel_file: int, lifeline_end: int, *evidence_files: int) -> NoReturn:
+    for file in (channel_file, *evidence_files):
         os.set_inheritable(file, False)
-    _die_with_parent(lifeline)
-    _record_stacks(stacks)
-    os.environ[trails.VARIABLE] = f"{os.getpid()}:{trails_file}"
+    lifeline.hold_in_worker(lifeline_end)
+    evidence = Evidence(*evidence_files)
+    _leave_evidence(evidence)
     channel = socket.socket(fileno=channel_file)
     incoming, worker = channel.makefile("rb"), os.getpid()
     reply = b""  # The first says that the worker is ready.
@@ -102,6 +100,6 @@ def main(channel_file: int, lifeline: int, stacks: int, trails_file: int) -> NoR
             header = incoming.read(wire.HEADER.size)
             if len(header) < wire.HEADER.size:
                 break
-            reply = _answer(incoming.read(wire.HEADER.unpack(header)[0]), stacks)
+            reply = _answer(incoming.read(wire.HEADER.unpack(header)[0]), evidence.stacks)
             _flush()
     os._exit(0)

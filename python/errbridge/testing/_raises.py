@@ -20,10 +20,10 @@ class raises:
             raise TypeError(f"expected a code such as 'errbridge.input_dtype', got {code!r}")
         self._code = code
         self._fields = fields
-        self._error: errbridge.Error | None = None
+        self._error: errbridge.BaseError | None = None
 
     @property
-    def error(self) -> "errbridge.Error":
+    def error(self) -> "errbridge.BaseError":
         """The error that the block raised."""
         if self._error is None:
             raise AttributeError("`error` is set when the `with` block has raised and ended")
@@ -42,7 +42,7 @@ class raises:
         __tracebackhide__ = True  # pytest then points at the test's own line.
         if error is None:
             raise AssertionError(f"expected {self._code}, but nothing was raised")
-        if not isinstance(error, errbridge.Error):
+        if not isinstance(error, errbridge.BaseError):
             return False
         if error.code != self._code:
             raise AssertionError(

@@ -13,7 +13,7 @@ _FOLDER = re.compile(r"(?<=--> ).*[/\\](?=[^/\\\n]*:\d+)")
 
 
 def assert_snapshot(
-    error: errbridge.Error, path: str | os.PathLike[str], *, update: bool | None = None
+    error: errbridge.BaseError, path: str | os.PathLike[str], *, update: bool | None = None
 ) -> None:
     """Asserts that the error's report is the file's text. Source files are named without folders.
 

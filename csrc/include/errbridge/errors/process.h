@@ -14,14 +14,16 @@ inline ::errbridge::Status worker_crashed(
     ::errbridge::field::List<::errbridge::field::Str> python_stack_,
     ::errbridge::field::List<::errbridge::field::Str> breadcrumbs_,
     ::errbridge::field::Str stderr_tail_,
+    ::errbridge::field::Optional<::errbridge::field::Int> address_ = {},
+    ::errbridge::field::Optional<::errbridge::field::Str> exception_ = {},
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.worker_crashed", ::errbridge::Kind::NativeCrash,
       "errbridge.errors", "NativeCrashError",
       "the worker was killed by {signal} while it ran `{function}`",
       "",
-      "function signal python_stack breadcrumbs stderr_tail", "", false};
-  return ::errbridge::make_error(kEntry, where, function_, signal_, python_stack_, breadcrumbs_, stderr_tail_);
+      "function signal python_stack breadcrumbs stderr_tail address exception", "", false};
+  return ::errbridge::make_error(kEntry, where, function_, signal_, python_stack_, breadcrumbs_, stderr_tail_, address_, exception_);
 }
 
 inline ::errbridge::Status worker_exited(
@@ -38,6 +40,49 @@ inline ::errbridge::Status worker_exited(
       "",
       "function exit_status python_stack breadcrumbs stderr_tail", "", false};
   return ::errbridge::make_error(kEntry, where, function_, exit_status_, python_stack_, breadcrumbs_, stderr_tail_);
+}
+
+inline ::errbridge::Status worker_lost(
+    ::errbridge::field::Str function_,
+    ::errbridge::field::List<::errbridge::field::Str> python_stack_,
+    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs_,
+    ::errbridge::field::Str stderr_tail_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.worker_lost", ::errbridge::Kind::NativeCrash,
+      "errbridge.errors", "NativeCrashError",
+      "the worker ended while it ran `{function}`, and its exit status was lost",
+      "leave SIGCHLD at its default, with `signal.signal(signal.SIGCHLD, signal.SIG_DFL)`",
+      "function python_stack breadcrumbs stderr_tail", "", false};
+  return ::errbridge::make_error(kEntry, where, function_, python_stack_, breadcrumbs_, stderr_tail_);
+}
+
+inline ::errbridge::Status worker_closed(
+    ::errbridge::field::Str function_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.worker_closed", ::errbridge::Kind::Execution,
+      "errbridge.errors", "ExecutionError",
+      "the worker was closed while it ran `{function}`",
+      "",
+      "function", "", false};
+  return ::errbridge::make_error(kEntry, where, function_);
+}
+
+inline ::errbridge::Status process_crashed(
+    ::errbridge::field::Str signal_,
+    ::errbridge::field::List<::errbridge::field::Str> python_stack_,
+    ::errbridge::field::List<::errbridge::field::Str> breadcrumbs_,
+    ::errbridge::field::Optional<::errbridge::field::Int> address_ = {},
+    ::errbridge::field::Optional<::errbridge::field::Str> exception_ = {},
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.process_crashed", ::errbridge::Kind::NativeCrash,
+      "errbridge.errors", "NativeCrashError",
+      "the process was killed by {signal}",
+      "",
+      "signal python_stack breadcrumbs address exception", "", true};
+  return ::errbridge::make_error(kEntry, where, signal_, python_stack_, breadcrumbs_, address_, exception_);
 }
 
 inline ::errbridge::Status worker_timed_out(

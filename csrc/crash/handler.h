@@ -1,0 +1,23 @@
+// The signal handler. It writes down where the process was, and then lets it die of its signal.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace errbridge::crash {
+
+// Open files that another process reads.
+struct Files {
+  int record;  // for a `Record`
+  int stacks;  // where faulthandler writes the Python stacks
+  int trails;  // the breadcrumbs
+};
+
+// Handles the fatal signals from now on. `dump_signal` is one that faulthandler has registered: it
+// then writes the record as well, and the process goes on.
+//
+// `reporter` is a command to run and wait for after a crash, or empty where a parent is watching.
+// A forked child records nothing until it has called this again, with files of its own.
+void install(Files files, int dump_signal, const std::vector<std::string_view>& reporter);
+
+}  // namespace errbridge::crash

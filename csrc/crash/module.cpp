@@ -1,0 +1,57 @@
+// `errbridge._process._handler`. Every worker loads it, so it uses CPython's API and no more.
+#include <Python.h>
+
+#include <iostream>
+#include <string_view>
+#include <vector>
+
+#include "handler.h"
+
+namespace {
+
+PyObject* install(PyObject*, PyObject* arguments) {
+  errbridge::crash::Files files{};
+  int dump_signal = 0;
+  PyObject* words = nullptr;
+  if (!PyArg_ParseTuple(arguments, "(iii)iO!", &files.record, &files.stacks, &files.trails,
+                        &dump_signal, &PyTuple_Type, &words)) {
+    return nullptr;
+  }
+  std::vector<std::string_view> reporter;
+  for (Py_ssize_t index = 0; index < PyTuple_Size(words); ++index) {
+    const char* word = PyBytes_AsString(PyTuple_GetItem(words, index));
+    if (!word) return nullptr;
+    reporter.emplace_back(word);
+  }
+  errbridge::crash::install(files, dump_signal, reporter);
+  Py_RETURN_NONE;
+}
+
+PyObject* flush_streams(PyObject*, PyObject*) {
+  // Unlike the streams' own `flush`, this never throws.
+  for (std::ostream* stream : {&std::cout, &std::clog}) {
+    if (stream->rdbuf()) stream->rdbuf()->pubsync();
+  }
+  Py_RETURN_NONE;
+}
+
+PyMethodDef methods[] = {
+    {"install", install, METH_VARARGS, nullptr},
+    {"flush_streams", flush_streams, METH_NOARGS, nullptr},
+    {},
+};
+
+PyModuleDef_Slot slots[] = {
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {},
+};
+
+PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, "_handler", nullptr, 0, methods, slots, nullptr, nullptr, nullptr};
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): CPython chooses the name
+PyMODINIT_FUNC PyInit__handler() { return PyModuleDef_Init(&definition); }

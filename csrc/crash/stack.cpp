@@ -1,0 +1,72 @@
+#include "stack.h"
+
+#include <unwind.h>
+
+namespace errbridge::crash {
+namespace {
+
+// An overflow of the usual 8 MiB stays below this. A damaged stack can form a loop.
+constexpr std::uint64_t kMaxDepth = 1 << 20;
+
+std::uint64_t program_counter(const ucontext_t& context) {
+#ifdef __x86_64__
+  return context.uc_mcontext.gregs[REG_RIP];
+#else
+  return context.uc_mcontext.pc;
+#endif
+}
+
+struct Walk {
+  Record& record;
+  bool past_handler = false;
+};
+
+_Unwind_Reason_Code visit(_Unwind_Context* context, void* argument) {
+  auto& [record, past_handler] = *static_cast<Walk*>(argument);
+  int interrupted = 0;
+  const std::uint64_t resumes_at = _Unwind_GetIPInfo(context, &interrupted);
+  const std::uint64_t function = _Unwind_GetRegionStart(context);
+  if (!past_handler) {
+    past_handler = interrupted != 0;
+    if (past_handler) record.frames[0].function = function;
+    return _URC_NO_REASON;
+  }
+  if (resumes_at == 0 || record.depth == kMaxDepth) return _URC_END_OF_STACK;
+  const std::uint64_t index = record.depth;
+  // A return address is past its call, and so may belong to the next line.
+  record.frames[index < kFramesPerEnd ? index : kFramesPerEnd + index % kFramesPerEnd] = {
+      interrupted ? resumes_at : resumes_at - 1, function};
+  ++record.depth;
+  return _URC_NO_REASON;
+}
+
+}  // namespace
+
+void prepare_unwinder() {
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_NO_REASON; }, nullptr);
+}
+
+void rewind_bad_call(const siginfo_t& info, ucontext_t& context) {
+  const auto address = reinterpret_cast<std::uintptr_t>(info.si_addr);
+  if (info.si_signo != SIGSEGV || info.si_code <= 0 || address != program_counter(context)) return;
+#ifdef __x86_64__
+  greg_t* registers = context.uc_mcontext.gregs;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the register holds an address
+  registers[REG_RIP] = *reinterpret_cast<const greg_t*>(registers[REG_RSP]) - 1;
+  registers[REG_RSP] += sizeof(greg_t);
+#else
+  context.uc_mcontext.pc = context.uc_mcontext.regs[30] - 4;
+#endif
+}
+
+void record_first_frame(const ucontext_t& context, Record& record) {
+  record.frames[0] = {program_counter(context), 0};
+  record.depth = 1;
+}
+
+void record_callers(Record& record) {
+  Walk walk{record};
+  _Unwind_Backtrace(visit, &walk);
+}
+
+}  // namespace errbridge::crash

@@ -1,0 +1,26 @@
+// Walks the stack that a signal interrupted. A damaged stack can make the walk fault in its turn,
+// so each frame is stored as soon as it is found.
+#pragma once
+
+#include <ucontext.h>
+
+#include <csignal>
+
+#include "record.h"
+
+namespace errbridge::crash {
+
+// Loads and prepares the unwinder, which would otherwise allocate when a handler first calls it.
+void prepare_unwinder();
+
+// Where a call through a bad pointer was interrupted, rewinds `context` to the call itself. No
+// unwind table covers the address that it jumped to.
+void rewind_bad_call(const siginfo_t& info, ucontext_t& context);
+
+// Starts the record's frames with the interrupted instruction. This reads only `context`.
+void record_first_frame(const ucontext_t& context, Record& record);
+
+// Adds that instruction's callers. Only a signal handler may call it.
+void record_callers(Record& record);
+
+}  // namespace errbridge::crash

@@ -1,0 +1,102 @@
+"""Reads the signal handler's record. csrc/crash/record.h gives the layout."""
+
+import bisect
+import os
+import struct
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_FRAMES_PER_END = 128
+_RECORD = struct.Struct(f"=5Q{4 * _FRAMES_PER_END}Q4096s")
+_FIXED_ADDRESS = struct.pack("=H", 2)  # ELF's ET_EXEC.
+
+#: The library of code that was generated as the program ran.
+ANONYMOUS = "[anonymous]"
+#: What the kernel adds to the path of a file that has since been removed or replaced.
+DELETED = " (deleted)"
+
+
+class Place(NamedTuple):
+    """An instruction, and the start of its function or else 0, as offsets in their library."""
+
+    library: str
+    offset: int
+    function: int
+
+
+@dataclass
+class NativeRecord:
+    """Where one thread was. `signal` is 0 if it had not crashed."""
+
+    signal: int = 0
+    address: int | None = None
+    exception: str | None = None
+    thread: int = 0
+    #: Innermost first.
+    places: list[Place] = field(default_factory=list)
+    #: How many frames are missing from the middle of a deep stack.
+    omitted: int = 0
+
+
+class _Code(NamedTuple):
+    """An executable mapping."""
+
+    start: int
+    end: int
+    library: str
+    loaded_at: int
+
+
+def read(data: bytes) -> NativeRecord:
+    if len(data) < _RECORD.size:
+        return NativeRecord()
+    signal, has_address, address, thread, depth, *words, exception = _RECORD.unpack_from(data)
+    frames = list(zip(words[::2], words[1::2], strict=True))
+    omitted = max(depth - len(frames), 0)
+    ring, oldest = frames[_FRAMES_PER_END:], omitted % _FRAMES_PER_END
+    frames[_FRAMES_PER_END:] = ring[oldest:] + ring[:oldest]
+    return NativeRecord(
+        signal,
+        address if has_address else None,
+        exception.partition(b"\0")[0].decode(errors="backslashreplace") or None,
+        thread,
+        _places(frames[:depth], _code(data[_RECORD.size :])),
+        omitted,
+    )
+
+
+def _code(memory_map: bytes) -> list[_Code]:
+    code = []
+    library, loaded_at = "", 0
+    for line in memory_map.split(b"\n")[:-1]:
+        span, rights, _, _, _, *name = line.split(maxsplit=5)
+        start, end = (int(bound, 16) for bound in span.split(b"-"))
+        path = os.fsdecode(name[0]) if name else ""
+        if path and path != library:
+            library, loaded_at = path, start
+        if b"x" in rights:
+            code.append(_Code(start, end, path or ANONYMOUS, loaded_at if path else 0))
+    return code
+
+
+def _places(frames: list[tuple[int, int]], code: list[_Code]) -> list[Place]:
+    places = []
+    for address, function in frames:
+        index = bisect.bisect(code, address, key=lambda mapping: mapping.start) - 1
+        if index < 0 or address >= code[index].end:
+            break  # The stack is damaged from here on.
+        start, _, library, loaded_at = code[index]
+        base = 0 if _has_fixed_address(library) else loaded_at
+        places.append(
+            Place(library, address - base, function - base if start <= function <= address else 0)
+        )
+    return places
+
+
+def _has_fixed_address(library: str) -> bool:
+    """Tools know the code of such a program, as Debian's Python is, by its address in memory."""
+    try:
+        with open(library, "rb") as file:
+            return file.read(18)[16:] == _FIXED_ADDRESS
+    except OSError:
+        return False

@@ -1,0 +1,48 @@
+"""Reads the Python stacks that faulthandler wrote."""
+
+import re
+import signal
+from typing import NamedTuple
+
+_THREAD = re.compile(r"^(?=Current thread|Thread 0x)", re.MULTILINE)
+_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
+_ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U([0-9a-f]{8}))")
+_SIGNALS = {
+    b"Segmentation fault": signal.SIGSEGV,
+    b"Bus error": signal.SIGBUS,
+    b"Illegal instruction": signal.SIGILL,
+    b"Floating": signal.SIGFPE,
+    b"Aborted": signal.SIGABRT,
+}
+
+
+class PythonFrame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} in {self.function}"
+
+
+def frames(stacks: bytes) -> list[PythonFrame]:
+    """The frames of the thread that faulted, or else of the main one, innermost first."""
+    text = _ESCAPE.sub(
+        lambda m: chr(int(m[1] or m[2] or m[3], 16)), stacks.decode(errors="replace")
+    )
+    threads = [block for block in _THREAD.split(text) if _FRAME.search(block)]
+    current = [block for block in threads if block.startswith("Current thread")]
+    found = []
+    for file, line, function in _FRAME.findall((current or threads or [""])[-1]):
+        if file.endswith("errbridge/_process/worker.py"):
+            break
+        found.append(PythonFrame(file, int(line), function))
+    return found
+
+
+def fatal_signal(stacks: bytes) -> int:
+    """The signal that faulthandler caught, or 0."""
+    caught = (
+        number for text, number in _SIGNALS.items() if b"Fatal Python error: " + text in stacks
+    )
+    return next(caught, 0)

@@ -1,0 +1,108 @@
+"""Finds the function, file and line of native frames, with binutils' `addr2line`."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import time
+from typing import NamedTuple
+
+from errbridge._bridge.record import NativeFrame
+from errbridge._process.native import DELETED, Place
+
+#: For all the libraries, which are read side by side. The handler waits 15 s for a whole report.
+_SECONDS = 8
+_ADDRESS = re.compile(r"^0x([0-9a-f]+)\n", re.MULTILINE)
+_ANSWER = re.compile(r"(.*)\n(.*):(\d+|\?).*\n")
+
+
+class _Source(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+#: By offset, what is there: each inlined function, and then the one that holds them.
+_Answers = dict[int, list[_Source]]
+
+_UNKNOWN = [_Source("", 0, "")]
+
+
+def look_up(places: list[Place]) -> tuple[list[NativeFrame], list[str]]:
+    """The frames, with one more for each inlined call, and notes on what kept names from them."""
+    libraries = list(dict.fromkeys(place.library for place in places))
+    notes = [
+        f"{library.removesuffix(DELETED)} was replaced or removed after it was loaded"
+        for library in libraries
+        if library.endswith(DELETED)
+    ]
+    files = list(filter(os.path.isfile, libraries))
+    answers: dict[str, _Answers] = {}
+    if program := shutil.which("addr2line"):
+        answers = _ask(program, files, places)
+        notes += [
+            f"`addr2line` gave no answer for {file}; try `addr2line -Cfie LIBRARY OFFSET` by hand"
+            for file in files
+            if not answers.get(file)
+        ]
+    elif files:
+        notes.append(
+            "functions and lines need `addr2line`: install binutils, or run "
+            "`addr2line -Cfie LIBRARY OFFSET` on a machine that has it"
+        )
+    frames = [
+        NativeFrame(*source, place.library.removesuffix(DELETED), place.offset)
+        for place in places
+        for source in _sources(place, answers.get(place.library, {}))
+    ]
+    return frames, notes
+
+
+def _ask(program: str, libraries: list[str], places: list[Place]) -> dict[str, _Answers]:
+    """What is at each place, and just before the start of each one's function."""
+    deadline = time.monotonic() + _SECONDS
+    readers, answers = {}, {}
+    with contextlib.ExitStack() as running, contextlib.suppress(OSError):
+        for library in libraries:
+            ours = [place for place in places if place.library == library]
+            offsets = {p.offset for p in ours} | {p.function - 1 for p in ours if p.function}
+            # Only a second answer gives an inlined static function its own name.
+            twice = [hex(offset) for offset in offsets for _ in range(2)]
+            readers[library] = running.enter_context(
+                subprocess.Popen(
+                    [program, "-aCfie", library, *twice],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                )
+            )
+            running.callback(readers[library].kill)
+        for library, reader in readers.items():
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                # One that has finished still needs a moment to be read.
+                output, _ = reader.communicate(timeout=max(deadline - time.monotonic(), 0.1))
+                answers[library] = _parse(output)
+    return answers
+
+
+def _parse(output: bytes) -> _Answers:
+    _, *parts = _ADDRESS.split(os.fsdecode(output))
+    return {
+        int(offset, 16): [_source(*answer) for answer in _ANSWER.findall(text)]
+        for offset, text in zip(parts[::2], parts[1::2], strict=True)
+    }
+
+
+def _source(function: str, file: str, line: str) -> _Source:
+    function = "" if function == "??" else function
+    return _Source("", 0, function) if line in ("?", "0") else _Source(file, int(line), function)
+
+
+def _sources(place: Place, answers: _Answers) -> list[_Source]:
+    sources = answers.get(place.offset) or _UNKNOWN
+    # For a function whose symbol was stripped, addr2line gives the nearest symbol before it. That
+    # shows, since the same name then covers the byte before the function's start.
+    if not sources[-1].line and answers.get(place.function - 1) == sources:
+        return _UNKNOWN
+    return sources

@@ -1,0 +1,112 @@
+// A library that crashes in every way, and knows nothing of errbridge. It is built at -O2 -g. Each
+// comment that names a function marks the line that a report has to give.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+#include <stdexcept>
+#include <thread>
+
+// These hide each mistake from the optimiser.
+static int* volatile nowhere = nullptr;
+static int (*volatile no_function)(int) = nullptr;
+static volatile std::size_t too_many = 256;
+static volatile bool forever = true;
+static volatile int result = 0;
+
+static inline int peek(const volatile int* address) { return *address; }  // peek
+
+#ifdef CRASH_AT_LOAD
+static const struct Table {
+  Table() { result = nowhere[2]; }  // Table
+} table;
+#endif
+
+[[gnu::noinline]] static int descend(int depth) {
+  volatile int frame[16];
+  frame[0] = depth;
+  return forever ? descend(depth + 1) + frame[0] : 0;
+}
+
+[[gnu::noinline]] static void hidden() { result = nowhere[4]; }
+
+extern "C" {
+
+void null_read() {
+  result = nowhere[1];  // null_read
+}
+
+void inlined_read() {
+  result = peek(nowhere) + 1;  // inlined_read
+}
+
+void hidden_read() {
+  hidden();
+  result = 0;
+}
+
+void null_call() {
+  result = no_function(1);  // null_call
+}
+
+void overflow() { result = descend(0); }
+
+void overflow_on_thread() { std::thread(overflow).join(); }
+
+void corrupt_heap() {
+  // With a second thread the allocator takes its lock, and it aborts while it holds it.
+  std::thread([] {}).join();
+  char* volatile block = static_cast<char*>(std::malloc(5000));
+  for (volatile char* past = block + 5000; past < block + 5016; ++past) *past = 0x7f;
+  std::free(block);  // corrupt_heap
+  result = 0;
+}
+
+void smash_stack() {
+  char name[16];
+  char* volatile start = name;
+  std::memset(start, 'A', too_many);
+  result = name[0];
+}  // smash_stack
+
+void bus_error() {
+  void* page = mmap(nullptr, 4096, PROT_READ, MAP_SHARED, fileno(std::tmpfile()), 0);
+  result = *static_cast<volatile int*>(page);  // bus_error
+}
+
+void divide() {
+  result = static_cast<int>(too_many) / result;  // divide
+}
+
+void uncaught() {
+  throw std::runtime_error("row 7 is torn");  // uncaught
+}
+
+void on_thread() { std::thread(null_read).join(); }
+
+void on_threads() {
+  for (int index = 0; index < 8; ++index) std::thread(null_read).detach();
+  while (forever) pause();
+}
+
+void spin() {
+  // clang-format off
+  while (forever) {}  // spin
+  // clang-format on
+}
+
+void leave() {
+  std::exit(3);  // leave
+}
+
+void at_exit() { std::atexit(null_read); }
+
+void print_buffered() {
+  std::ios::sync_with_stdio(false);
+  std::printf("from C\n");
+  std::cout << "from C++\n";
+}
+}

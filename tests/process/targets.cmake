@@ -1,0 +1,9 @@
+# A library that crashes. A sanitizer would catch its mistakes before they could.
+foreach(name faults faults_at_load faults_guarded)
+  add_library(${name} MODULE EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/faults.cpp")
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(${name} PRIVATE -O2 -g -fno-sanitize=all -U_FORTIFY_SOURCE)
+endforeach()
+target_compile_definitions(faults_at_load PRIVATE CRASH_AT_LOAD)
+target_compile_options(faults PRIVATE -fno-stack-protector)
+target_compile_options(faults_guarded PRIVATE -fstack-protector-all)

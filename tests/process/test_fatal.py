@@ -1,0 +1,179 @@
+"""Reports of the program's own crash, after which it dies of the same signal."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from process.crashing import library, line_of
+from support import native
+
+
+def program(code, before="", name="faults"):
+    return "\n".join(
+        [
+            "import ctypes, faulthandler, os, signal, sys, threading, time",
+            "import errbridge._process.fatal",
+            before,
+            "errbridge._process.fatal.install()",
+            f"faults = ctypes.CDLL({library(name)!r})",
+            textwrap.dedent(code),
+            "print('carried on')",
+        ]
+    )
+
+
+def run(*parts, **options):
+    return native.run_python(program(*parts, **options))
+
+
+def assert_reported(done, culprit="null_read", number=signal.SIGSEGV):
+    assert (done.returncode, done.stdout) == (-number, ""), done.stderr
+    headline = f"errbridge.NativeCrashError: the process was killed by {number.name}\n"
+    assert done.stderr.count(headline) == 1, done.stderr
+    assert "explain errbridge.process_crashed" in done.stderr
+    assert f"faults.cpp:{line_of(culprit)} (libfaults" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("function", "number", "text"),
+    [
+        ("null_read", signal.SIGSEGV, "the faulting address is 0x4"),
+        ("null_call", signal.SIGSEGV, "the faulting address is 0x0"),
+        ("smash_stack", signal.SIGSEGV, "smash_stack at"),
+        ("bus_error", signal.SIGBUS, "the faulting address is"),
+        ("uncaught", signal.SIGABRT, "not caught: std::runtime_error: row 7 is torn"),
+        pytest.param("corrupt_heap", signal.SIGABRT, "free", marks=pytest.mark.unsanitized),
+    ],
+)
+def test_a_crash_is_reported(function, number, text):
+    done = run(f"faults.{function}()")
+    assert_reported(done, function, number)
+    assert text in done.stderr
+    assert "<string>:6 in <module>" in done.stderr
+
+
+def test_a_stack_overflow_with_its_breadcrumbs():
+    native.build("crashes_ext")
+    done = run("import crashes_ext; crashes_ext.die('overflow', 'image')")
+    assert done.returncode == -signal.SIGSEGV
+    assert "note: while copying input `image`\nnote: while running step 2" in done.stderr
+    assert "overflow(int)" in done.stderr
+
+
+def test_a_constructor_at_load():
+    assert_reported(run("", name="faults_at_load"), "Table")
+
+
+@pytest.mark.parametrize(
+    ("before", "code"),
+    [
+        ("errbridge._process.fatal.install()", "faults.null_read()"),
+        ("", "faults.on_threads()"),
+        ("signal.signal(signal.SIGSEGV, print)", "faults.null_read()"),
+        ("signal.signal(signal.SIGCHLD, signal.SIG_IGN)", "faults.null_read()"),
+        ("os.close(0)", "faults.null_read()"),
+        ("", "os.chdir('/'); os.environ['PYTHONPATH'] = ''; faults.null_read()"),
+        ("", "faulthandler.enable(); faults.null_read()"),
+    ],
+)
+def test_whatever_the_program_has_done(before, code):
+    assert_reported(run(code, before))
+
+
+def test_other_threads_do_not_carry_on_during_the_report():
+    code = """
+        threading.Thread(target=faults.null_read, daemon=True).start()
+        children = f"/proc/self/task/{threading.enumerate()[-1].native_id}/children"
+        while not open(children).read():
+            time.sleep(0.001)
+        os._exit(0)
+    """
+    assert_reported(run(code))
+
+
+def test_an_earlier_handler_still_runs():
+    done = run("faults.null_read()", "faulthandler.enable()")
+    assert_reported(done)
+    assert "Fatal Python error: Segmentation fault" in done.stderr
+
+
+def test_a_crash_after_python_has_shut_down():
+    done = run("faults.at_exit(); sys.exit()")
+    assert_reported(done)
+
+
+def test_with_no_descriptor_left():
+    code = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        try:
+            while True:
+                os.open(os.devnull, os.O_RDONLY)
+        finally:
+            faults.null_read()
+    """
+    assert_reported(run(code))
+
+
+def test_files_that_took_its_descriptors_are_left_alone(tmp_path):
+    path = tmp_path / "data"
+    code = f"""
+        os.closerange(3, 100)
+        files = [open({str(path)!r}, "a") for _ in range(20)]
+        faults.null_read()
+    """
+    done = run(code)
+    assert (done.returncode, path.read_text()) == (-signal.SIGSEGV, "")
+    assert "its report failed" in done.stderr
+
+
+def test_a_forked_child_has_a_report_of_its_own():
+    code = """
+        if os.fork() == 0:
+            faults.bus_error()
+        assert os.wait()[1] & 0x7F == signal.SIGBUS
+        faults.null_read()
+    """
+    done = run(code)
+    assert_reported(done)
+    assert 0 < done.stderr.index("  bus_error at") < done.stderr.index("killed by SIGSEGV")
+
+
+def test_in_a_worker_the_parent_makes_the_only_report():
+    code = """
+        def crash(path):
+            import errbridge._process.fatal
+            errbridge._process.fatal.install()
+            ctypes.CDLL(path).null_read()
+        try:
+            errbridge.isolated(crash, faults._name)
+        except errbridge.NativeCrashError as error:
+            print(error.native_frames[0].function)
+    """
+    done = run(code)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "null_read\ncarried on\n", "")
+
+
+def test_with_no_interpreter_to_start_it_prints_the_python_stack():
+    done = run("faults.null_read()", "sys.executable = '/nowhere'")
+    assert done.returncode == -signal.SIGSEGV
+    assert 'File "<string>", line 6 in <module>' in done.stderr
+
+
+@pytest.mark.heavy
+def test_it_dies_even_if_nobody_reads_the_report():
+    code = """
+        os.set_blocking(2, False)
+        try:
+            while True:
+                os.write(2, b".")
+        finally:
+            os.set_blocking(2, True)
+            faults.null_read()
+    """
+    command = [sys.executable, "-c", program(code)]
+    with subprocess.Popen(command, env=native.environment(), stderr=subprocess.PIPE) as child:
+        assert child.wait(60) == -signal.SIGSEGV
