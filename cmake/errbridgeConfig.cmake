@@ -54,8 +54,6 @@ function(errbridge_add_catalog target folder)
   string(SUBSTRING "${key}" 0 8 key)
   set(out "${CMAKE_BINARY_DIR}/errbridge/${key}")
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.toml")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
   _errbridge_generate("${folder}" "${out}" outputs)
 
   _errbridge_import_headers()
@@ -70,16 +68,33 @@ function(errbridge_add_catalog target folder)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES errbridge::headers)
   set_property(TARGET ${target} PROPERTY ERRBRIDGE_PYTHON_DIR "${out}/python")
 
-  list(FILTER outputs INCLUDE REGEX "\\.(py|json)$")
-  if(NOT DEFINED arg_DESTINATION)
-    list(GET outputs 0 module)
-    cmake_path(RELATIVE_PATH module BASE_DIRECTORY "${out}/python")
-    cmake_path(GET module PARENT_PATH arg_DESTINATION)
+  list(FILTER outputs INCLUDE REGEX "^python/")
+  foreach(file IN LISTS outputs)
+    if(NOT DEFINED arg_DESTINATION)
+      cmake_path(RELATIVE_PATH file BASE_DIRECTORY python OUTPUT_VARIABLE module)
+      cmake_path(GET module PARENT_PATH arg_DESTINATION)
+    endif()
+    install(FILES "${out}/${file}" DESTINATION "./${arg_DESTINATION}")
+  endforeach()
+endfunction()
+
+# Configures again when a file of the catalog changes, or when one of its folders gains or loses one.
+function(_errbridge_watch path)
+  # Relative, because a list cannot hold every name that a project's own folder may have.
+  cmake_path(RELATIVE_PATH path BASE_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" OUTPUT_VARIABLE near)
+  if(near STREQUAL "") # It is on another drive.
+    set(near "${path}")
   endif()
-  install(FILES ${outputs} DESTINATION "./${arg_DESTINATION}")
+  set(pair "${near};end")
+  list(LENGTH pair length)
+  if(NOT length EQUAL 2)
+    message(FATAL_ERROR "CMake cannot watch ${path} for edits: its path has a `;` or a lone bracket")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${near}")
 endfunction()
 
 # Runs the generator that belongs to these very headers, whatever else the interpreter could import.
+# The outputs are relative to `out`.
 function(_errbridge_generate folder out outputs)
   set(found ${Python_EXECUTABLE} ${Python3_EXECUTABLE} ${PYTHON_EXECUTABLE})
   if(NOT found)
@@ -88,17 +103,28 @@ function(_errbridge_generate folder out outputs)
   endif()
   list(GET found 0 python)
   _errbridge_locate(include_dir import_root)
+  file(MAKE_DIRECTORY "${out}")
   execute_process(
     COMMAND "${python}" -I -S -B -X utf8 -c
-      "import sys; sys.path.append(sys.argv.pop(1)); import errbridge.__main__ as m; sys.exit(m.main())"
-      "${import_root}" generate "${folder}" --print-outputs
-      --cpp-out "${out}/include" --python-out "${out}/python"
-    RESULT_VARIABLE status OUTPUT_VARIABLE printed OUTPUT_STRIP_TRAILING_WHITESPACE ENCODING UTF8)
+      "import os, sys; sys.path.append(sys.argv.pop(1)); os.chdir(sys.argv.pop(1)); \
+import errbridge.__main__ as m; sys.exit(m.main())"
+      "${import_root}" "${out}" generate "${folder}" --print-outputs --print-inputs
+      --cpp-out include --python-out python
+    RESULT_VARIABLE status OUTPUT_VARIABLE printed ENCODING UTF8)
   if(NOT status EQUAL 0)
     message(FATAL_ERROR "errbridge could not generate code from ${folder}: see the faults above")
   endif()
-  string(REGEX REPLACE "\r?\n" ";" printed "${printed}")
-  set(${outputs} "${printed}" PARENT_SCOPE)
+  set(written "")
+  while(printed MATCHES "^([^\r\n]+)\r?\n(.*)$")
+    set(path "${CMAKE_MATCH_1}")
+    set(printed "${CMAKE_MATCH_2}")
+    if(IS_ABSOLUTE "${path}")
+      _errbridge_watch("${path}")
+    else()
+      list(APPEND written "${path}")
+    endif()
+  endwhile()
+  set(${outputs} "${written}" PARENT_SCOPE)
 endfunction()
 
 _errbridge_import_headers()

@@ -25,6 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     catalog, faults = read(arguments.catalog)
     is_sound = not faults
+    for note in catalog.skipped:
+        print(f"not read: {note}")
     faults += _lint.faults(catalog)
     if is_sound:
         unusable, unjudged = _bases.try_imports(catalog, insist=arguments.examples)

@@ -5,7 +5,7 @@ import difflib
 
 from errbridge._bridge.text import one_line
 from errbridge._cli import _catalogs
-from errbridge.catalog import _pages
+from errbridge.catalog import _plain
 from errbridge.catalog._faults import CatalogError, quoted
 
 
@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     wanted: str = arguments.code.strip()
     matches = [code for code in known if wanted in (code, code.partition(".")[2])]
     if len(matches) == 1:
-        print(_pages.plain(*known[matches[0]]))
+        print(_plain.page(*known[matches[0]]))
         return 0
     if matches:
         raise CatalogError(f"`{wanted}` is in several catalogs; choose among {quoted(matches)}")

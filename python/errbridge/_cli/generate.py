@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--print-outputs", action="store_true", help="print the path of each output, changed or not"
     )
+    parser.add_argument("--print-inputs", action="store_true", help=argparse.SUPPRESS)  # For CMake.
     parser.set_defaults(usage_error=parser.error)
 
 
@@ -72,4 +73,6 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.print_outputs:
         print(*(path.as_posix() for path in files), sep="\n")
+    if arguments.print_inputs:
+        print(*(path.as_posix() for path in catalog.inputs), sep="\n")
     return 0

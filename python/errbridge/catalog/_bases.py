@@ -3,6 +3,7 @@
 import builtins
 import importlib
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
 from errbridge._bridge.classes import KINDS
@@ -66,10 +67,10 @@ def resolve(catalog: Catalog, complete: bool) -> list[Fault]:
     faults = resolver.faults
     for name, declared in catalog.classes.items():
         bases = [resolver.resolve(base, declared.place, "base", name) for base in declared.bases]
-        distinct = tuple(dict.fromkeys(filter(None, bases)))
-        if repeated := [written(base) for base in distinct if bases.count(base) > 1]:
+        counts = Counter(filter(None, bases))
+        if repeated := [written(base) for base, count in counts.items() if count > 1]:
             faults.append(declared.place.fault(f"`base` repeats {quoted(repeated)}", "base"))
-        catalog.classes[name] = declared._replace(bases=distinct)
+        catalog.classes[name] = declared._replace(bases=tuple(counts))
     for name, entry in catalog.entries.items():
         found = entry.class_name and resolver.resolve(entry.class_name, entry.place, "class")
         local = written(found)

@@ -1,4 +1,4 @@
-"""The rules for messages and pages that a program can check. `generate` does not insist on them."""
+"""The rules for messages, pages and names that a program can check. `generate` does not insist."""
 
 import ast
 import re
@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from errbridge._bridge import template
+from errbridge.catalog import _names
 from errbridge.catalog._faults import Fault
 from errbridge.catalog._model import NEEDS, Catalog, Entry
 
 _QUOTED = re.compile(r"`[^`]*`")
+_QUOTED_FIELD = re.compile(r"(?<=[`'\"])\{(\w+)\}(?=[`'\"])")
 _JARGON = {
     re.compile(r"\bT\d+_[gls]\b|\b[irb]S\d+\{|\b0x[0-9a-f]{6,}"): "an internal ID",
     re.compile(r"\w::\w|\w->\w|[!=]=|&&|\|\||\bnullptr\b"): "C++",
@@ -17,6 +19,8 @@ _JARGON = {
 
 
 def faults(catalog: Catalog) -> Iterator[Fault]:
+    if "names" not in catalog.allow and (objection := _names.taken_namespace(catalog.namespace)):
+        yield catalog.place.fault(f"the namespace `{catalog.namespace}` {objection}", "namespace")
     for error_class in catalog.classes.values():
         if not error_class.doc and "pages" not in (*catalog.allow, *error_class.allow):
             yield error_class.place.fault(
@@ -24,6 +28,8 @@ def faults(catalog: Catalog) -> Iterator[Fault]:
             )
     for entry in catalog.entries.values():
         waived = (*catalog.allow, *entry.allow)
+        if "names" not in waived and (objection := _names.taken_error(entry.name)):
+            yield entry.place.fault(f"the name `{entry.name}` {objection}")
         for rule, check in (("wording", _wording), ("pages", _page), (None, _syntax)):
             if rule not in waived:
                 yield from (entry.place.fault(objection, key) for key, objection in check(entry))
@@ -44,10 +50,9 @@ def _wording(entry: Entry) -> Iterator[tuple[str, str]]:
         for pattern, what in _JARGON.items():
             if found := pattern.search(bare):
                 yield key, f"`{key}` shows {what}, in `{found[0]}`; say it in the user's terms"
+        in_quotes = set(_QUOTED_FIELD.findall(text))
         for field in entry.fields:
-            if field.element in ("tensor", "axis") and re.search(
-                rf"[`'\"]\{{{field.name}\}}[`'\"]", text
-            ):
+            if field.element in ("tensor", "axis") and field.name in in_quotes:
                 yield key, f"`{key}` quotes `{{{field.name}}}`, which brings its own backticks"
     if (
         entry.message

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from errbridge.catalog import _bases, _names, _snapshot, _tables
-from errbridge.catalog._faults import CatalogError, Fault
+from errbridge.catalog import _bases, _folder, _names, _snapshot, _tables
+from errbridge.catalog._faults import CatalogError, Fault, hint
 from errbridge.catalog._model import Catalog
 from errbridge.catalog._source import Place, Source, Table
-
-SETTINGS_FILE = "catalog.toml"
 
 
 def load(path: Path) -> Catalog:
@@ -21,18 +19,19 @@ def load(path: Path) -> Catalog:
 
 def read(path: Path) -> tuple[Catalog, list[Fault]]:
     """Reads as much as it can of a folder, its catalog.toml, or an installed copy."""
-    faults: list[Fault] = []
     if path.name.endswith(_snapshot.SUFFIX):
-        source = Source(path)
+        listing, source = _folder.Listing([], [path]), Source(path)
         files = [(name, source, [table]) for name, table in _snapshot.read(path).items()]
     else:
-        sources = [Source(file) for file in _files(path)]
-        files = [(source.path.stem, source, source.read(faults)) for source in sources]
+        listing = _folder.scan(path)
+        files = list(_read_files(listing))
+    faults = listing.faults
     # What an unreadable table defines is unknown, so nothing may be reported as missing.
     complete = not faults
 
     catalog = Catalog(Place(files[0][1]))
-    catalog.inputs = list(dict.fromkeys(p for _, s, _ in files for p in (s.path, s.path.parent)))
+    catalog.inputs, catalog.skipped = [*listing.files, *listing.folders], listing.skipped
+    components: dict[str, str] = {}
     for index, (component, source, parts) in enumerate(files):
         is_settings = index == 0
         keys = {**_tables.SETTINGS, **_tables.SECTIONS} if is_settings else _tables.SECTIONS
@@ -42,41 +41,33 @@ def read(path: Path) -> tuple[Catalog, list[Fault]]:
                 _tables.read_settings(reader, catalog)
             _add_sections(catalog, component, reader, faults)
         if not is_settings or any("errors" in part for part in parts):
-            _add_component(catalog, component, source, faults)
+            _add_component(components, component, source, faults)
+    catalog.components = list(components.values())
     faults += _namespace_faults(catalog)
     faults += _bases.resolve(catalog, complete)
     return catalog, faults
 
 
-def _files(path: Path) -> list[Path]:
-    """The catalog's files, catalog.toml first."""
-    folder = path.parent if path.name == SETTINGS_FILE else path
-    try:
-        # Editors and macOS leave hidden companions, such as `._tiling.toml`.
-        names = [file.name for file in folder.iterdir() if not file.name.startswith(".")]
-    except OSError as error:
-        cause = f"could not be read as a catalog's folder: {error.strerror}"
-        raise CatalogError.of([Fault(str(folder), 0, "", cause)]) from None
-    if SETTINGS_FILE not in names:
-        cause = f"has no {SETTINGS_FILE}, which sets `namespace` and `python_module`"
-        raise CatalogError.of([Fault(str(folder), 0, "", cause)])
-    settings = folder / SETTINGS_FILE
-    others = (
-        file
-        for file in folder.rglob("*.[tT][oO][mM][lL]")
-        if file != settings and not any(p.startswith(".") for p in file.relative_to(folder).parts)
-    )
-    return [settings, *sorted(others, key=lambda file: file.name)]
+def _read_files(listing: _folder.Listing) -> Iterator[tuple[str, Source, list[Table]]]:
+    """Each file's component, source and tables. A subfolder may also hold other tools' files."""
+    for file in listing.files:
+        source = Source(file)
+        parts = source.read(listing.faults)
+        keys = [key for part in parts for key in part]
+        is_ours = not keys or any(hint(key, _tables.SECTIONS) for key in keys)
+        if is_ours or file.parent == listing.folders[0]:
+            yield file.stem, source, parts
+        else:
+            listing.skipped.append(Fault(str(file), 0, "", "has no [errors] and no [classes]"))
 
 
-def _add_component(catalog: Catalog, name: str, source: Source, faults: list[Fault]) -> None:
+def _add_component(known: dict[str, str], name: str, source: Source, faults: list[Fault]) -> None:
+    """Files of one name share a component, and so a header, whichever folders they are in."""
     objection = _names.component(name)
-    for other in catalog.components:
-        if other.lower() == name.lower():
-            objection = f"differs from `{other}` in case alone, which some file systems ignore"
+    if (other := known.setdefault(name.lower(), name)) != name:
+        objection = f"differs from `{other}` in case alone, which some file systems ignore"
     if objection:
         faults.append(Fault(str(source.path), 0, "", f"the file's name {objection}"))
-    catalog.components.append(name)
 
 
 def _section(

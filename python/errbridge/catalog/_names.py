@@ -1,8 +1,11 @@
 """Names that C++ and Python both accept. Each function returns its objection, if it has one."""
 
+import functools
 import keyword
 import re
 import sys
+import tomllib
+from pathlib import Path
 
 
 def _words(text: str) -> frozenset[str]:
@@ -101,4 +104,26 @@ def own_module(name: str) -> str | None:
 def component(name: str) -> str | None:
     if not _COMPONENT.fullmatch(name):
         return "names a header, so it may hold only ASCII letters, digits, `_`, `-` and `.`"
+    return None
+
+
+@functools.cache
+def _taken() -> dict[str, frozenset[str]]:
+    with Path(__file__).with_name("taken_names.toml").open("rb") as file:
+        return {key: _words(text) for key, text in tomllib.load(file).items()}
+
+
+def taken_namespace(name: str) -> str | None:
+    """Objects to a namespace that is well formed, but would not compile beside Python.h."""
+    if name in _taken()["macros"] and not namespace(name):
+        return "is a macro of the C library, so the C++ would not compile"
+    if name in _taken()["globals"]:
+        return f"is already declared, as `::{name}`, so the C++ would not compile"
+    return None
+
+
+def taken_error(name: str) -> str | None:
+    """Objects to an entry's name that is well formed, but would not compile beside Python.h."""
+    if (name in _taken()["macros"] or name in _taken()["function_macros"]) and not error(name):
+        return "is a macro of the C library, so the C++ would not compile"
     return None

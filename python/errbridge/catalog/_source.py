@@ -1,7 +1,8 @@
 """Reads one TOML file, and finds the line of a key, which `tomllib` does not keep."""
 
-import codecs
+import bisect
 import functools
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -58,12 +59,6 @@ def _statements(text: str) -> Iterator[_Statement]:
         line += token.count("\n")
 
 
-def _decode(data: bytes) -> str:
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    return re.sub(r"\r+\n?", "\n", text)
-
-
 class Source:
     """One file of a catalog."""
 
@@ -88,13 +83,16 @@ class Source:
     def read(self, faults: list[Fault]) -> list[Table]:
         """Returns the file's content, in several parts if faulty tables had to be left out."""
         try:
-            self.text = _decode(self.path.read_bytes())
+            if self.path.exists() and not self.path.is_file():  # A pipe would never end.
+                raise OSError(None, "it is not a regular file")
+            self.text = self.path.read_text(json.detect_encoding(self.path.read_bytes()))
             return [tomllib.loads(self.text)]
         except OSError as error:
             faults.append(Fault(str(self.path), 0, "", f"could not be read: {error.strerror}"))
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
-            cause = f"byte 0x{error.object[error.start]:02x} is not UTF-8; save the file as UTF-8"
+            byte, encoding = error.object[error.start], error.encoding.upper()
+            cause = f"byte 0x{byte:02x} is not {encoding}; save the file as UTF-8"
             faults.append(Fault(str(self.path), line, "", cause))
         except (ValueError, RecursionError) as error:
             known = len(faults)
@@ -126,7 +124,8 @@ class Source:
         elif position := _POSITION.search(reason):
             reason = reason[: position.start()]
             line += int(position[1]) - 1 if position[1] else text.rstrip().count("\n")
-        table = next((s.keys for s in reversed(self._headers) if s.line <= line), ())
+        above = bisect.bisect_right(self._headers, line, key=lambda header: header.line)
+        table = self._headers[above - 1].keys if above else ()
         cause = f"not valid TOML: {reason[:1].lower()}{reason[1:]}"
         return Fault(str(self.path), line, ".".join(table[:2]), cause)
 

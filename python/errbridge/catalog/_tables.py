@@ -1,13 +1,14 @@
 """Turns one table of a catalog into the model, and notes every fault in it."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from errbridge._bridge import template
 from errbridge.catalog import _names
-from errbridge.catalog._faults import Fault, hint, quoted
+from errbridge.catalog._faults import Fault, Speller, hint, quoted
 from errbridge.catalog._model import (
     FIELD_TYPES,
     LINT_RULES,
@@ -54,6 +55,7 @@ _TOML_TYPES = {
     list: "an array",
     dict: "a table",
 }
+_LISTED = 20  # The most fields that one fault lists.
 _FIELD_TYPE = re.compile(r"(?:list\[(\w+)\]|(\w+))(\?)?")
 
 
@@ -107,21 +109,23 @@ class Reader:
         if objection := rule(name):
             self.fault(f"{what} `{name}` {objection}", *keys)
 
-    def template(self, key: str, names: Collection[str] | None) -> list[str]:
+    def template(self, key: str, names: Collection[str] | None) -> Collection[str]:
         """Checks a template against `names`, if they are known, and returns those that it uses."""
         text: str = self[key]
         if "\0" in text:
             self.fault(f"`{key}` holds a NUL character, which would end it in C++", key)
         if brace := template.stray_brace(text):
             self.fault(f"`{key}` has an unmatched `{brace}`; write `{brace * 2}` for a brace", key)
-        used = template.placeholders(text)
-        for name in used:
-            if names is not None and name not in names:
-                known = f"the fields are {quoted(names)}" if names else "there are no fields"
+        used = dict.fromkeys(template.placeholders(text))
+        if names is not None and (unknown := [name for name in used if name not in names]):
+            speller = Speller(names)
+            listed = quoted(itertools.islice(names, _LISTED)) + ", ..." * (len(names) > _LISTED)
+            known = f"the fields are {listed}" if names else "there are no fields"
+            for name in unknown:
                 if not name.isidentifier():
                     advice = "; a placeholder is a bare name, and `{{` and `}}` are braces"
                 else:
-                    advice = hint(name, names, known)
+                    advice = speller.hint(name, known)
                 self.fault(f"`{key}` uses `{{{name}}}`, which is not a field{advice}", key)
         return used
 

@@ -1,0 +1,52 @@
+"""A code's page as plain text for a terminal, and the phrases that it shares with Markdown."""
+
+import re
+import textwrap
+
+from errbridge._bridge.text import escape, one_line
+from errbridge.catalog._model import NEEDS, STANDARD, Catalog, Entry, written
+
+
+def backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def span(text: str) -> str:
+    ticks, pad = backticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{pad}{one_line(text)}{pad}{ticks}"
+
+
+def needs_sentence(entry: Entry) -> str:
+    if not entry.needs:
+        return ""
+    needs = " and ".join(NEEDS.get(need, f"`{need}`") for need in entry.needs)
+    return f"The example needs {needs}." + (
+        f" {span(entry.tested_by)} exercises it." if entry.tested_by else ""
+    )
+
+
+def ancestors_of(catalog: Catalog, entry: Entry) -> list[str]:
+    """The classes above an entry's. For a standard class, the module has one derived from it."""
+    lineage = catalog.lineage(entry.class_name)
+    return [written(name) for name in lineage[not entry.class_name.startswith(STANDARD) :]]
+
+
+def page(catalog: Catalog, entry: Entry) -> str:
+    def section(title: str, text: str) -> str:
+        return f"{title}:\n{textwrap.indent(text.strip(chr(10)), '    ')}" if text.strip() else ""
+
+    is_chain = all(len(catalog.bases(name)) < 2 for name in catalog.lineage(entry.class_name))
+    ancestors = (" < " if is_chain else ", ").join(ancestors_of(catalog, entry))
+    lineage = " < ".join(filter(None, [catalog.qualified_name(entry.class_name), ancestors]))
+    parts = [
+        f"{catalog.code(entry)} ({lineage})",
+        f"    {entry.message}" + (f"\n    help: {entry.help}" if entry.help else ""),
+        entry.explanation.strip(),
+        section("Fields", "\n".join(f"{field.name}: {field.type}" for field in entry.fields)),
+        needs_sentence(entry),
+        section("In C++", entry.cpp),
+        section("Failing example", entry.failing),
+        section("Fixed example", entry.fixed),
+        catalog.url(entry),
+    ]
+    return escape("\n\n".join(filter(None, parts)))
