@@ -2,6 +2,8 @@
 
 Importing this package loads the bridge, which needs only the standard library and nothing compiled.
 The rest loads on first use.
+
+PYTEST_DONT_REWRITE: pytest would warn that a package with a plugin was imported before it started.
 """
 
 import importlib
@@ -54,8 +56,11 @@ __all__ = [
     "ShardingError",
     "ValidationError",
     "WorkerTimeoutError",
+    "diagnose",
+    "diagnosing",
     "get_cmake_dir",
     "get_include",
+    "install",
     "isolated",
     "json_schema",
     "report",
@@ -64,12 +69,17 @@ __all__ = [
 _LAZY_NAMES = {
     "Isolate": "_process.isolate",
     "isolated": "_process.isolate",
+    "diagnose": "_diagnosis.chain",
+    "diagnosing": "_diagnosis.hooks",
+    "install": "_diagnosis.hooks",
     "get_cmake_dir": "_install",
     "get_include": "_install",
 }
 _SUBMODULES = ("distributed", "errors", "fusion", "naming", "tensor", "testing")
 
 if TYPE_CHECKING:
+    from errbridge._diagnosis.chain import diagnose
+    from errbridge._diagnosis.hooks import diagnosing, install
     from errbridge._install import get_cmake_dir, get_include
     from errbridge._process.isolate import Isolate, isolated
 else:
@@ -78,7 +88,9 @@ else:
         if name not in _LAZY_NAMES and name not in _SUBMODULES:
             raise AttributeError(f"module 'errbridge' has no attribute {name!r}")
         module = importlib.import_module(f"errbridge.{_LAZY_NAMES.get(name, name)}")
-        return getattr(module, name) if name in _LAZY_NAMES else module
+        # Kept, so that `with errbridge.diagnosing():` does not come here each time.
+        found = globals()[name] = getattr(module, name) if name in _LAZY_NAMES else module
+        return found
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -18,8 +18,8 @@ __all__ = [
     'OutOfMemoryError',
     'DispatchError',
     'ShardingError',
-    'LoweringError',
     'DeviceCapabilityError',
+    'LoweringError',
     'SchedulingError',
     'ExecutionError',
     'InternalError',
@@ -73,6 +73,18 @@ __all__ = [
     'program_size',
     'collective_missing',
     'mesh_position',
+    'call_shapes',
+    'call_dtypes',
+    'call_devices',
+    'call_index',
+    'dtypes_differ',
+    'dtype_not_implemented',
+    'index_dtype',
+    'index_outside',
+    'view_impossible',
+    'meta_has_no_data',
+    'call_out_of_memory',
+    'no_kernel_image',
     'kernel_memory',
     'duplicate_kernel',
     'kernel_body_shared',
@@ -220,10 +232,10 @@ DispatchError = _errbridge.DispatchError
 ShardingError = _errbridge.ShardingError
 
 
-LoweringError = _errbridge.LoweringError
-
-
 DeviceCapabilityError = _errbridge.DeviceCapabilityError
+
+
+LoweringError = _errbridge.LoweringError
 
 
 SchedulingError = _errbridge.SchedulingError
@@ -766,6 +778,138 @@ def mesh_position(operation: str, axis: tuple[str, int] | tuple[str, int, str | 
         "`{operation}` needs this device's part of {axis}, and its position along mesh axis `{mesh_axis}` is not known",
         'pass `coordinates={{"{mesh_axis}": position}}`, with a position from 0 to {last}',
         (('operation', 'str', operation), ('axis', 'axis', axis), ('mesh_axis', 'str', mesh_axis), ('last', 'int', last),),
+    )
+
+
+def call_shapes(operation: str, complaint: str) -> ShapeError:
+    '`{operation}` was given shapes that do not suit it: {complaint}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.call_shapes',
+        '`{operation}` was given shapes that do not suit it: {complaint}',
+        '',
+        (('operation', 'str', operation), ('complaint', 'str', complaint),),
+    )
+
+
+def call_dtypes(operation: str, complaint: str) -> DTypeError:
+    '`{operation}` was given dtypes that do not suit it: {complaint}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.call_dtypes',
+        '`{operation}` was given dtypes that do not suit it: {complaint}',
+        '',
+        (('operation', 'str', operation), ('complaint', 'str', complaint),),
+    )
+
+
+def call_devices(operation: str, complaint: str) -> DevicePlacementError:
+    '`{operation}` was given tensors on devices that do not suit it: {complaint}'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.call_devices',
+        '`{operation}` was given tensors on devices that do not suit it: {complaint}',
+        '',
+        (('operation', 'str', operation), ('complaint', 'str', complaint),),
+    )
+
+
+def call_index(operation: str, complaint: str) -> ValidationError:
+    '`{operation}` was given an index that is out of range: {complaint}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.call_index',
+        '`{operation}` was given an index that is out of range: {complaint}',
+        '',
+        (('operation', 'str', operation), ('complaint', 'str', complaint),),
+    )
+
+
+def dtypes_differ(operation: str, first: str, first_dtype: str, second: str, second_dtype: str) -> DTypeError:
+    '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.dtypes_differ',
+        '`{operation}` cannot combine {first} of dtype {first_dtype} with {second} of dtype {second_dtype}',
+        'convert one of them to the dtype of the other',
+        (('operation', 'str', operation), ('first', 'tensor', first), ('first_dtype', 'dtype', first_dtype), ('second', 'tensor', second), ('second_dtype', 'dtype', second_dtype),),
+    )
+
+
+def dtype_not_implemented(operation: str, dtype: str) -> DTypeError:
+    '`{operation}` has no kernel for {dtype}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.dtype_not_implemented',
+        '`{operation}` has no kernel for {dtype}',
+        '',
+        (('operation', 'str', operation), ('dtype', 'dtype', dtype),),
+    )
+
+
+def index_dtype(operation: str, tensor: str, actual: str) -> DTypeError:
+    '`{operation}` takes integer indices, and {tensor} has dtype {actual}'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.index_dtype',
+        '`{operation}` takes integer indices, and {tensor} has dtype {actual}',
+        'convert {tensor} to int64',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('actual', 'dtype', actual),),
+    )
+
+
+def index_outside(index: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ValidationError:
+    'index {index} is outside {axis}, which has size {size}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.index_outside',
+        'index {index} is outside {axis}, which has size {size}',
+        '',
+        (('index', 'int', index), ('axis', 'axis', axis), ('size', 'int', size),),
+    )
+
+
+def view_impossible(tensor: str) -> LayoutError:
+    'cannot view {tensor} in another shape, because of its strides'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.view_impossible',
+        'cannot view {tensor} in another shape, because of its strides',
+        'call `reshape`, which copies where it has to',
+        (('tensor', 'tensor', tensor),),
+    )
+
+
+def meta_has_no_data(operation: str, tensor: str) -> DevicePlacementError:
+    '`{operation}` needs the values of {tensor}, which is on the meta device and has none'
+    return _v1.make_error(
+        DevicePlacementError,
+        'errbridge.meta_has_no_data',
+        '`{operation}` needs the values of {tensor}, which is on the meta device and has none',
+        '',
+        (('operation', 'str', operation), ('tensor', 'tensor', tensor),),
+    )
+
+
+def call_out_of_memory(complaint: str, size: int | None = None) -> OutOfMemoryError:
+    'could not allocate memory: {complaint}'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.call_out_of_memory',
+        'could not allocate memory: {complaint}',
+        'retry with smaller inputs, or free memory',
+        (('complaint', 'str', complaint), ('size', 'bytes?', size),),
+    )
+
+
+def no_kernel_image(complaint: str) -> DeviceCapabilityError:
+    "the library has no code for this device's architecture: {complaint}"
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.no_kernel_image',
+        "the library has no code for this device's architecture: {complaint}",
+        "install or compile a build that includes this device's architecture",
+        (('complaint', 'str', complaint),),
     )
 
 

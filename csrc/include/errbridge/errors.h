@@ -6,6 +6,7 @@
 #include <errbridge/errors/bridge.h>
 #include <errbridge/errors/checks.h>
 #include <errbridge/errors/definition.h>
+#include <errbridge/errors/diagnosis.h>
 #include <errbridge/errors/dispatch.h>
 #include <errbridge/errors/execution.h>
 #include <errbridge/errors/inputs.h>

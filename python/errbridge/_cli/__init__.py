@@ -12,6 +12,7 @@ from errbridge.catalog._faults import CatalogError
 # Command: (module, summary). The module defines `configure(parser)` and `run(arguments) -> int`,
 # and is imported only when chosen, so that `generate` works before anything has been built.
 COMMANDS = {
+    "run": ("errbridge._cli.run", "run a script, and name the tensors behind its errors"),
     "list": ("errbridge._cli.list", "list the codes of every installed catalog"),
     "explain": ("errbridge._cli.explain", "show the page of one code"),
     "generate": ("errbridge._cli.generate", "write a catalog's C++ headers and Python module"),
@@ -29,7 +30,7 @@ _PIPE_CLOSED = 141
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="errbridge", description="Look up errors, and maintain catalogs of them."
+        prog="errbridge", description="Diagnose and look up errors, and maintain catalogs of them."
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (module_name, summary) in COMMANDS.items():
@@ -43,10 +44,14 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command. Returns 0 for success, 1 for a failure and 2 for wrong usage."""
+    words = sys.argv[1:] if argv is None else argv
+    if words and words[0] == "run":  # The script's streams and exceptions are its own.
+        arguments = _parse(words)
+        return int(arguments.run(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A catalog may be written in a script that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = _parse(sys.argv[1:] if argv is None else argv)
+    arguments = _parse(words)
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()

@@ -1,0 +1,32 @@
+"""`pytest --errbridge`: adds the diagnosis to the exception of each failing test.
+
+pytest loads this wherever errbridge is installed. It lies outside that package so that nothing more
+is imported unless the option is given.
+"""
+
+from collections.abc import Callable
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--errbridge", action="store_true", help="name the tensors behind each failing test's error"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("errbridge"):
+        from errbridge._diagnosis.hooks import annotate
+
+        config.pluginmanager.register(_Annotator(annotate))
+
+
+class _Annotator:
+    def __init__(self, annotate: Callable[[BaseException], None]) -> None:
+        self._annotate = annotate
+
+    def pytest_runtest_makereport(self, call: "pytest.CallInfo[None]") -> None:
+        """Runs before pytest's own hook, which writes the exception and its notes down."""
+        if call.excinfo is not None:
+            self._annotate(call.excinfo.value)

@@ -1,0 +1,22 @@
+"""Names the caller's tensors in an exception. Each module imports only those before it here.
+
+    reading      reads attributes and items without running their owner's code
+    arrays       the shape, dtype and device of an array
+    temporaries  the same for the result of a method, such as `k.T`
+    bytecode     the expression that a frame was evaluating
+    frames       the frames that led to an exception, and whose code each one runs
+    operands     a failing call and its arguments
+    holders      finds an object among the user's variables, containers and attributes
+    models       the paths within PyTorch modules
+    names        chooses the name of each operand, and writes the notes
+    sizes        the axes that an operation needs to be equal
+    suspects     parameters that may have spoilt an operand before the failing call
+    complaints   what the text of a library's exception is about
+    faults       finds the mistake in the operands
+    foreign      the errors of PyTorch, NumPy and JAX
+    caller       errbridge's own errors
+    chain        `diagnose`
+    hooks        `diagnosing` and `install`
+
+None of them imports an array library. One that is not in `sys.modules` has made no array.
+"""

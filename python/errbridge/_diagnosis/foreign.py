@@ -1,0 +1,86 @@
+"""Diagnoses the exceptions of PyTorch, NumPy and JAX."""
+
+from collections.abc import Iterator, Sequence
+
+from errbridge import errors
+from errbridge._bridge.exceptions import BaseError
+from errbridge._diagnosis import operands, reading
+from errbridge._diagnosis.complaints import Complaint, Subject
+from errbridge._diagnosis.faults import RULES, Case, Finding
+from errbridge._diagnosis.frames import Step, is_framework, steps_of
+from errbridge._diagnosis.names import Names
+
+#: The parts of PyTorch whose frames call an operation with the tensors that the model gave them.
+_LAYERS = ("torch.nn.functional", "torch.nn.modules.")
+_LAYER_PLUMBING = "torch.nn.modules.module"
+
+
+def diagnosis(chain: Sequence[BaseException]) -> BaseError | None:
+    """The typed error for the last exception of a chain of causes."""
+    complaint = Complaint(chain[-1])
+    if complaint.subject is Subject.OTHER:
+        return None
+    steps = steps_of(chain)
+    if complaint.subject not in RULES:
+        return _of_the_machine(chain[-1], complaint, steps)
+    vague: list[tuple[Finding, Names]] = []
+    for case in _cases(complaint, steps):
+        if case.call.has_arrays and (finding := RULES[complaint.subject](case)) is not None:
+            if finding.is_shown:
+                return _written(finding, case.names)
+            vague.append((finding, case.names))
+    return _written(*vague[0]) if vague else None
+
+
+def _cases(complaint: Complaint, steps: Sequence[Step]) -> Iterator[Case]:
+    """The calls into an array library that failed, from the innermost to the first outside it."""
+    for depth, step in enumerate(steps):
+        is_inside = is_framework(step.module)
+        if is_inside and (not step.module.startswith(_LAYERS) or step.module == _LAYER_PLUMBING):
+            continue
+        call = operands.call_at(step, complaint.numbers)
+        # With frames below it, the call is known to have gone into the library.
+        if call is not None and call.operation and (call.is_frameworks or depth):
+            is_helper = is_inside and depth and call.operation.startswith("_check")
+            if not is_helper:
+                yield Case(complaint, call, Names(steps, step))
+        if not is_inside:
+            return
+
+
+def _of_the_machine(
+    exception: BaseException, complaint: Complaint, steps: Sequence[Step]
+) -> BaseError | None:
+    """A lack of memory or of device code. Any extension may report one, so it needs no operands."""
+    case = next(_cases(complaint, steps), None)
+    is_librarys = is_framework(reading.class_module(exception)) or complaint.search(r"\bCUDA\b")
+    if complaint.subject is Subject.NO_KERNEL_IMAGE:
+        error: BaseError = errors.no_kernel_image(complaint.text)
+    elif case is not None or is_librarys:
+        said = complaint.search(r"allocat(?:e|ing) (\d+(?:\.\d*)?) ?(?-i:(bytes|[KMGTPE]iB))")
+        size = int(float(said[1]) * 1024 ** "bKMGTPE".index(said[2][0])) if said else None
+        error = errors.call_out_of_memory(complaint.text, size)
+    else:
+        return None
+    if case is not None:
+        return _written(Finding(error, case.call.sources), case.names)
+    return _written(Finding(error, []), Names(steps, steps[0])) if steps else error
+
+
+def _written(finding: Finding, names: Names) -> BaseError:
+    error, suspected = finding.error, [suspect.operand for suspect in finding.suspects]
+    if finding.is_shown:
+        notes = names.listed([*finding.operands, *suspected])
+    else:
+        parameters = [each for each in finding.operands if names.models.tensor_path(each.value)]
+        notes = names.listed([*suspected, *parameters, *finding.operands])
+    for suspect in finding.suspects:
+        if (name := names(suspect.operand)) in notes:
+            notes[name] += f", {suspect.remark}"
+            if suspect.help and len(suspected) == 1:
+                error.with_help(suspect.help.format(f"`{name}`"))
+    error.tensors[:] = notes
+    for note in filter(None, (*notes.values(), names.module_note())):
+        error.with_context(note)
+    label = names.label()
+    return error.with_label(label) if label else error

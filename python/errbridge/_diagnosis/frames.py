@@ -1,0 +1,130 @@
+"""The frames that led to an exception, and whose code each of them runs."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from types import FrameType, TracebackType
+from typing import Any
+
+from errbridge._diagnosis import bytecode
+from errbridge._diagnosis.reading import UNKNOWN, loaded
+
+_FRAMEWORKS = ("torch", "numpy", "jax", "jaxlib", "opt_einsum")
+_STANDARD_LIBRARY = os.path.dirname(inspect.__file__) + os.sep
+_PACKAGE_FOLDERS = tuple(f"{os.sep}{name}-packages{os.sep}" for name in ("site", "dist"))
+
+
+def is_framework(module: str) -> bool:
+    """Whether a module is part of an array library."""
+    return module.partition(".")[0] in _FRAMEWORKS
+
+
+def _is_installed(path: str) -> bool:
+    is_standard = path.startswith((_STANDARD_LIBRARY, "<frozen "))
+    return is_standard or any(folder in path for folder in _PACKAGE_FOLDERS)
+
+
+def is_library(module: str, path: str | None = None) -> bool:
+    """Whether a module is anything but the user's own. `path` is its file, where that is known."""
+    if module == "__main__":
+        return False
+    if is_framework(module) or module.partition(".")[0] in ("errbridge", "builtins"):
+        return True
+    path = path or loaded(module, "__file__")
+    return _is_installed(path) if type(path) is str else module in sys.builtin_module_names
+
+
+class Step:
+    """A frame, and the offset at which it was when the exception was raised, if that is known."""
+
+    def __init__(self, frame: FrameType, offset: int | None) -> None:
+        self.frame, self.offset, self.code = frame, offset, frame.f_code
+        module = dict.get(frame.f_globals, "__name__")
+        self.module: str = module if type(module) is str else ""
+        # Under `python -m`, a library's entry point is `__main__` too.
+        path = self.code.co_filename
+        self.is_users = not is_library(self.module, path) and not _is_installed(path)
+
+    @functools.cached_property
+    def expression(self) -> bytecode.Node:
+        if self.offset is None:
+            return bytecode.Node("opaque")
+        return bytecode.expression(self.code, self.offset)
+
+    @functools.cached_property
+    def rebound(self) -> frozenset[str]:
+        """What may no longer hold the value that it had, because the frame has run on."""
+        if self.offset is None:
+            return frozenset()
+        return bytecode.rebound(self.code, self.offset, self.frame.f_lasti)
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Any]:
+        view = self.frame.f_locals
+        if not self.code.co_flags & inspect.CO_OPTIMIZED:
+            return view if type(view) is dict else {}
+        variables = dict(view)
+        # Before Python 3.13 the frame keeps this snapshot, which would keep its tensors alive.
+        # A debugger writes it back to the variables, and a caller of `locals()` may still read it.
+        if type(view) is dict and self.frame.f_trace is None and sys.getrefcount(view) <= 3:
+            for name in self._own_names:
+                view.pop(name, None)
+        return variables
+
+    @property
+    def _own_names(self) -> tuple[str, ...]:
+        return self.code.co_varnames + self.code.co_cellvars + self.code.co_freevars
+
+    def variable(self, name: str, is_global: bool = False) -> Any:
+        if name in self.rebound:
+            return UNKNOWN
+        if not is_global and (name in self.variables or name in self._own_names):
+            return self.variables.get(name, UNKNOWN)
+        return dict.get(self.frame.f_globals, name, UNKNOWN)
+
+    @property
+    def receiver(self) -> Any:
+        """The object whose method the frame runs."""
+        is_method = self.code.co_argcount and self.code.co_varnames[0] == "self"
+        return self.variables.get("self", UNKNOWN) if is_method else UNKNOWN
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def live_steps(frame: FrameType) -> list[Step]:
+    """A running frame and its callers, innermost first."""
+    return [Step(each, each.f_lasti) for each in _outwards(frame)]
+
+
+def steps_of(chain: Sequence[BaseException]) -> list[Step]:
+    """The frames that led to the last of a chain of causes, innermost first."""
+    known: dict[FrameType, int] = {}
+    own: dict[FrameType, int] = {}
+    for exception in chain:
+        entry: TracebackType | None = vars(BaseException)["__traceback__"].__get__(exception)
+        own = {}
+        while entry is not None:
+            own[entry.tb_frame] = entry.tb_lasti  # `raise e` lists a frame a second time.
+            entry = entry.tb_next
+        known |= own
+    if not own:
+        return []
+    steps = [Step(frame, offset) for frame, offset in reversed(own.items())]
+    running = set(_outwards(sys._getframe()))
+    running.discard(sys._getframe())  # It would be a cycle, and so keep every frame alive.
+    # A caller is still at its call only if the frame that it called is still running.
+    for frame in _outwards(steps[-1].frame.f_back):
+        is_waiting = steps[-1].frame in running and steps[-1].offset is not None
+        steps.append(Step(frame, known.get(frame, frame.f_lasti if is_waiting else None)))
+    return steps
+
+
+def users_step(steps: Sequence[Step]) -> Step | None:
+    """The innermost frame of the user's own code."""
+    return next((step for step in steps if step.is_users and step.offset is not None), None)

@@ -1,0 +1,155 @@
+"""Reads attributes and items without running any code of the object's class.
+
+`isinstance`, `getattr` and `==` can all run such code, so the program's objects never meet them.
+"""
+
+import collections
+import sys
+import types
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+#: What a read gives if there is no such value, or only code could tell it.
+UNKNOWN: Any = object()
+
+_MRO, _NAMESPACE, _MODULE, _NAME = (
+    vars(type)[name].__get__ for name in ("__mro__", "__dict__", "__module__", "__name__")
+)
+_NAMED_TUPLE_FIELD = type(vars(collections.namedtuple("Pair", "first"))["first"])
+_TORCH_TABLES = ("_parameters", "_buffers", "_modules")
+_TORCH_CONTAINERS = "torch.nn.modules.container"
+
+
+def is_a(value: object, cls: type | tuple[type, ...]) -> bool:
+    return issubclass(type(value), cls)
+
+
+def loaded(module: str, name: str) -> Any:
+    """A member of a module that the program has imported, or else None."""
+    found = sys.modules.get(module)
+    return None if found is None else own_attributes(found).get(name)
+
+
+def is_torch_module(value: object) -> bool:
+    module = loaded("torch.nn.modules.module", "Module")
+    return module is not None and is_a(value, module)
+
+
+def class_name(value: object) -> str:
+    return str(_NAME(type(value)))
+
+
+def class_module(value: object) -> str:
+    """The name of the module that defines a value's class."""
+    name = _MODULE(type(value))
+    return name if type(name) is str else ""
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    for base in _MRO(cls):
+        if (found := _NAMESPACE(base).get(name, UNKNOWN)) is not UNKNOWN:
+            return found
+    return UNKNOWN
+
+
+def own_attributes(value: object) -> Mapping[str, Any]:
+    """An object's `__dict__`, or nothing if its class has put code in front of that."""
+    reader = class_attribute(type(value), "__dict__")
+    if is_a(reader, (types.GetSetDescriptorType, types.MemberDescriptorType)):
+        found: dict[str, Any] = reader.__get__(value)
+        if type(found) is dict:
+            return found
+    return {}
+
+
+def field_names(value: object) -> Iterable[str]:
+    """The names of an object's attributes, slots and tuple fields."""
+    yield from (name for name in list(own_attributes(value)) if type(name) is str)
+    for base in _MRO(type(value))[:-1]:
+        if "__slots__" in _NAMESPACE(base):
+            yield from (name for name, member in _NAMESPACE(base).items() if _is_field(member))
+
+
+def _is_field(member: object) -> bool:
+    return is_a(member, (types.MemberDescriptorType, _NAMED_TUPLE_FIELD))
+
+
+def attribute(owner: object, name: str) -> Any:
+    """What `owner.name` holds. A method is given as its plain function."""
+    if is_a(class_attribute(type(owner), "__getattribute__"), types.FunctionType):
+        return UNKNOWN
+    if is_a(owner, type):
+        return _unless_computed(class_attribute(owner, name))  # type: ignore[arg-type]
+    inherited = class_attribute(type(owner), name)
+    if _is_field(inherited):
+        try:
+            return inherited.__get__(owner)
+        except AttributeError:  # The slot is empty.
+            return UNKNOWN
+    if class_attribute(type(inherited), "__set__") is not UNKNOWN:
+        return UNKNOWN
+    own = own_attributes(owner)
+    if name in own:
+        return own[name]
+    if inherited is UNKNOWN and is_torch_module(owner):
+        for table in _TORCH_TABLES:
+            if name in (members := torch_table(owner, table)):
+                return members[name]
+    return _unless_computed(inherited)
+
+
+def _unless_computed(member: object) -> Any:
+    is_plain = class_attribute(type(member), "__get__") is UNKNOWN
+    return member if is_plain or is_a(member, types.FunctionType) else UNKNOWN
+
+
+def torch_table(module: object, name: str) -> dict[str, Any]:
+    """A PyTorch module's `_parameters`, `_buffers` or `_modules`."""
+    table = own_attributes(module).get(name)
+    return table if type(table) is dict or type(table) is collections.OrderedDict else {}
+
+
+def elements(value: Any) -> list[Any] | tuple[Any, ...] | None:
+    """A list or a tuple, if indexing it does what indexing a plain one does."""
+    for plain in (list, tuple):
+        if type(value) is plain:
+            return value
+        if class_attribute(type(value), "__getitem__") is vars(plain)["__getitem__"]:
+            return list(plain.__iter__(value))
+    return None
+
+
+def entries(value: Any) -> dict[Any, Any] | None:
+    """The dictionary behind a mapping. Use `dict`'s own methods on it, as it may be a subclass."""
+    lookup = class_attribute(type(value), "__getitem__")
+    if lookup is vars(dict)["__getitem__"]:
+        return value  # type: ignore[no-any-return]
+    if is_a(lookup, types.FunctionType) and lookup.__module__.startswith("transformers."):
+        # Its batches and outputs add integer keys, and look strings up as usual.
+        value = value if is_a(value, dict) else own_attributes(value).get("data")
+    elif lookup is collections.UserDict.__getitem__:
+        value = own_attributes(value).get("data")
+    else:
+        return None
+    return value if is_a(value, dict) else None
+
+
+def is_plain_key(key: object) -> bool:
+    return type(key) is str or type(key) is int
+
+
+def item(owner: object, key: Any) -> Any:
+    """What `owner[key]` holds."""
+    if not is_plain_key(key):
+        return UNKNOWN
+    if (table := entries(owner)) is not None:
+        return dict.get(table, key, UNKNOWN)
+    sequence = elements(owner)
+    if sequence is None and class_module(owner) == _TORCH_CONTAINERS:
+        members = {**torch_table(owner, "_modules"), **torch_table(owner, "_parameters")}
+        if type(key) is str:
+            return members.get(key, UNKNOWN)
+        sequence = list(members.values())
+    if sequence is not None and type(key) is int and -len(sequence) <= key < len(sequence):
+        return sequence[key]
+    return UNKNOWN
