@@ -180,6 +180,50 @@ def test_an_extension_without_errbridge_gets_an_error_that_unpickles_with_it(por
     """)
 
 
+@pytest.mark.parametrize("prelude", ["", WITHOUT], ids=["with", "without"])
+def test_a_headline_reads_as_its_standard_class_does(port, prelude):
+    names = ["ValueError", "KeyError", "ImportError", "SyntaxError", "StopIteration", "OSError"]
+    rows = (f'[errors.{name.lower()}]\nclass = "{name}"\nmessage = "No."\n' for name in names)
+    port.write("".join(rows), 'report = "headline"')
+    source = f"""
+        import builtins, traceback
+        from solver import errors
+        for name in {names}:
+            ours, plain = getattr(errors, name.lower())(), getattr(builtins, name)("No.")
+            for member in ("args", "msg", "value", "errno"):
+                assert getattr(ours, member, None) == getattr(plain, member, None)
+            printed = ["".join(traceback.format_exception_only(e)) for e in (ours, plain)]
+            assert printed[0] == "solver.errors." + printed[1], printed
+    """
+    port.passes(source, prelude)
+
+
+def test_the_adopters_own_class_can_still_be_called_and_pickled_without_errbridge(port):
+    port.write(
+        exceptions="class Unsolvable(Exception):\n"
+        "    def __init__(self, code): self.code = code\n"
+        "    def __str__(self): return f'mine {self.code}'"
+    )
+    source = """
+        import pickle
+        from solver import errors
+        print(pickle.loads(pickle.dumps(errors.Unsolvable(7))), errors.stuck())
+    """
+    assert port.passes(source, WITHOUT) == "mine 7 Stuck.\n"
+
+
+def test_classes_nest_only_so_deep(port):
+    rows = "".join(f'[classes.C{n + 1}]\nbase = "C{n}"\n' for n in range(2000))
+    printed = port.write('[classes.C0]\nbase = "Error"\n' + rows)[1]
+    assert printed.endswith("C200: the class is 201 levels deep, and the limit is 200\n1 fault\n")
+
+
+def test_many_unknown_classes_are_all_reported_and_the_first_get_a_suggestion(port):
+    row = '[classes.Kind{0}]\nbase = "Error"\n[errors.e{0}]\nclass = "Kid{0}"\nmessage = "m"\n'
+    printed = port.write("".join(map(row.format, range(500))))[1]
+    assert (printed.count("unknown class"), printed.count("did you mean")) == (500, 20)
+
+
 def test_fields_print_alike_without_errbridge(port):
     samples = {
         "int": [-3],

@@ -12,6 +12,9 @@ from errbridge.catalog._faults import Fault, Speller, quoted
 from errbridge.catalog._model import STANDARD, Catalog, is_imported, written
 from errbridge.catalog._source import Place
 
+# Python itself takes quadratic time to build a chain of classes.
+_DEEPEST = 200
+
 _STANDARD: dict[str, type[BaseException]] = {
     name: value
     for name, value in vars(builtins).items()
@@ -95,7 +98,13 @@ def _clashes(catalog: Catalog) -> Iterator[Fault]:
             yield declared.place.fault(f"`{name}` is already defined by `root_class`")
     own = {n: c for n, c in catalog.classes.items() if n not in KINDS and n != catalog.root_class}
     circles: list[list[str]] = []
-    list(_layout.ancestors_first(own, lambda name: own[name].bases if name in own else (), circles))
+    depths: dict[str, int] = {}
+    for name in _layout.ancestors_first(own, lambda n: own[n].bases if n in own else (), circles):
+        if name in own:
+            depths[name] = 1 + max((depths.get(base, 0) for base in own[name].bases), default=0)
+    if not circles and (deep := [name for name, depth in depths.items() if depth > _DEEPEST]):
+        cause = f"the class is {_DEEPEST + 1} levels deep, and the limit is {_DEEPEST}"
+        yield own[deep[0]].place.fault(cause, "base")
     for circle in circles:
         cause = f"the class derives from itself: {' -> '.join(circle)}"
         yield own[circle[0]].place.fault(cause, "base")

@@ -13,14 +13,15 @@ import typing as _typing
 def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
     """What this module needs of errbridge, for a process that does not have it."""
     import builtins
+    import contextlib
     import functools
     import math
-    import os
     import types
     from builtins import (
         BaseException,
         Exception,
-        OSError,
+        KeyError,
+        TypeError,
         float,
         getattr,
         globals,
@@ -31,7 +32,6 @@ def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
         min,
         repr,
         setattr,
-        staticmethod,
         str,
         super,
         type,
@@ -43,28 +43,34 @@ def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
         code = "errbridge.error"
         message = functools.cached_property(lambda self: str(self))
         fields = functools.cached_property(lambda self: {})  # type: ignore[var-annotated]
-        __str__ = BaseException.__str__
+        _is_built = False  # Otherwise Python code called the class, and its other bases decide.
+
+        def __str__(self) -> str:
+            if not self._is_built:
+                return super().__str__()
+            return (KeyError if isinstance(self, KeyError) else BaseException).__str__(self)
 
         def __reduce__(self) -> _typing.Any:
-            if "code" not in vars(self):  # Python code called the class.
+            if not self._is_built:
                 return super().__reduce__()
             state = {**vars(self), "args": self.args}
-            facts = [state.pop(name) for name in ("code", "message", "fields")]
+            *facts, _ = [state.pop(name) for name in ("code", "message", "fields", "_is_built")]
             return globals()["_standalone"], (type(self).__name__, *facts), state
 
     def build(cls: _typing.Any, code: str, message: str, fields: _typing.Any) -> _typing.Any:
         # Only the base that lays the object out may allocate it, and no `__init__` is called.
         base = cls
-        while "__new__" not in vars(base) or isinstance(vars(base)["__new__"], staticmethod):
+        while base.__flags__ & 1 << 9:  # Py_TPFLAGS_HEAPTYPE
             base = base.__base__
         error = base.__new__(cls)
-        error.args, error.code, error.message, error.fields = (message,), code, message, fields
-        if isinstance(error, OSError) and isinstance(fields.get("errno"), int):
-            error.strerror = os.strerror(fields["errno"])
+        with contextlib.suppress(TypeError):  # The Unicode errors need more than a message.
+            base.__init__(error, message)
+        error.args, error._is_built = (message,), True
+        vars(error).update(code=code, message=message, fields=fields)
         for name, value in fields.items():
-            slot = getattr(cls, name, None)
-            if isinstance(slot, types.MemberDescriptorType) and name not in ("start", "end"):
-                setattr(error, name, value)
+            if isinstance(getattr(cls, name, None), types.MemberDescriptorType):
+                with contextlib.suppress(TypeError):  # A C field, such as `errno`, or a slot.
+                    setattr(error, name, value)
         return error
 
     def convert(spelling: str, value: _typing.Any) -> tuple[_typing.Any, str]:

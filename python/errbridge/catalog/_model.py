@@ -172,6 +172,8 @@ class Catalog:
         kinds = [name for name in catchers if name in KINDS]
         if specific := [name for name in kinds if name != BASE_CLASS]:
             return KINDS[specific[0]].enumerator
+        if any(map(is_imported, catchers)):  # It may have a kind, which must not be contradicted.
+            kinds.append(BASE_CLASS)
         nearest = [_NEAREST_KINDS[name] for name in catchers if name in _NEAREST_KINDS]
         return KINDS[(kinds or nearest or [BASE_CLASS])[0]].enumerator
 
