@@ -25,6 +25,20 @@ __all__ = [
     'InternalError',
     'NativeCrashError',
     'WorkerTimeoutError',
+    'argument_type',
+    'argument_range',
+    'argument_size',
+    'argument_encoding',
+    'argument_none',
+    'argument_iterator',
+    'argument_unconvertible',
+    'argument_missing',
+    'argument_surplus',
+    'argument_duplicate',
+    'argument_unknown',
+    'argument_positional',
+    'arguments_rejected',
+    'no_overload',
     'unknown_dtype',
     'unsupported_dtype',
     'unknown_device',
@@ -208,6 +222,10 @@ import errbridge._v1 as _v1
 _v1.claim_namespace('errbridge', __name__)
 
 
+class TypeError(_errbridge.BaseError, _builtins.TypeError):
+    'The TypeError that errbridge raises.'
+
+
 ValidationError = _errbridge.ValidationError
 
 
@@ -251,6 +269,160 @@ NativeCrashError = _errbridge.NativeCrashError
 
 
 WorkerTimeoutError = _errbridge.WorkerTimeoutError
+
+
+def argument_type(function: str, kind: str, parameter: str, path: str, value: str, actual: str, expected: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` is {value} of type {actual}, expected {expected}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_type',
+        '{function}(): incompatible {kind} arguments: `{path}` is {value} of type {actual}, expected {expected}',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('value', 'str', value), ('actual', 'str', actual), ('expected', 'str', expected), ('signature', 'str?', signature),),
+    )
+
+
+def argument_range(function: str, kind: str, parameter: str, path: str, value: str, low: int, high: int, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` is {value}, expected an int from {low} to {high}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_range',
+        '{function}(): incompatible {kind} arguments: `{path}` is {value}, expected an int from {low} to {high}',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('value', 'str', value), ('low', 'int', low), ('high', 'int', high), ('signature', 'str?', signature),),
+    )
+
+
+def argument_size(function: str, kind: str, parameter: str, path: str, actual: int, expected: int, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` has length {actual}, expected {expected}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_size',
+        '{function}(): incompatible {kind} arguments: `{path}` has length {actual}, expected {expected}',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('actual', 'int', actual), ('expected', 'int', expected), ('signature', 'str?', signature),),
+    )
+
+
+def argument_encoding(function: str, kind: str, parameter: str, path: str, value: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` is {value}, which cannot be encoded as UTF-8'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_encoding',
+        '{function}(): incompatible {kind} arguments: `{path}` is {value}, which cannot be encoded as UTF-8',
+        'replace its lone surrogates',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('value', 'str', value), ('signature', 'str?', signature),),
+    )
+
+
+def argument_none(function: str, kind: str, parameter: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{parameter}` cannot be None'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_none',
+        '{function}(): incompatible {kind} arguments: `{parameter}` cannot be None',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('signature', 'str?', signature),),
+    )
+
+
+def argument_iterator(function: str, kind: str, parameter: str, path: str, actual: str, expected: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` is an iterator of type {actual}, which could not be read as {expected}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_iterator',
+        '{function}(): incompatible {kind} arguments: `{path}` is an iterator of type {actual}, which could not be read as {expected}',
+        'pass its items in a container, where a wrong one can be named',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('actual', 'str', actual), ('expected', 'str', expected), ('signature', 'str?', signature),),
+    )
+
+
+def argument_unconvertible(function: str, kind: str, parameter: str, path: str, expected: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` needs a {expected}, for which the extension has no conversion'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_unconvertible',
+        '{function}(): incompatible {kind} arguments: `{path}` needs a {expected}, for which the extension has no conversion',
+        "include the binding library's header for that type, such as <pybind11/stl.h>, and rebuild",
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('expected', 'str', expected), ('signature', 'str?', signature),),
+    )
+
+
+def argument_missing(function: str, kind: str, parameters: _abc.Sequence[str], signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: nothing was passed for {parameters}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_missing',
+        '{function}(): incompatible {kind} arguments: nothing was passed for {parameters}',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameters', 'list[str]', parameters), ('signature', 'str?', signature),),
+    )
+
+
+def argument_surplus(function: str, kind: str, actual: int, expected: int, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: it got {actual} by position, but takes at most {expected}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_surplus',
+        '{function}(): incompatible {kind} arguments: it got {actual} by position, but takes at most {expected}',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('actual', 'int', actual), ('expected', 'int', expected), ('signature', 'str?', signature),),
+    )
+
+
+def argument_duplicate(function: str, kind: str, parameter: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{parameter}` was passed both by position and by keyword'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_duplicate',
+        '{function}(): incompatible {kind} arguments: `{parameter}` was passed both by position and by keyword',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('signature', 'str?', signature),),
+    )
+
+
+def argument_unknown(function: str, kind: str, keyword: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: there is no parameter `{keyword}`'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_unknown',
+        '{function}(): incompatible {kind} arguments: there is no parameter `{keyword}`',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('keyword', 'str', keyword), ('signature', 'str?', signature),),
+    )
+
+
+def argument_positional(function: str, kind: str, parameter: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{parameter}` cannot be passed by keyword'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_positional',
+        '{function}(): incompatible {kind} arguments: `{parameter}` cannot be passed by keyword',
+        'pass it by position',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('signature', 'str?', signature),),
+    )
+
+
+def arguments_rejected(function: str, kind: str, given: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: it did not accept {given}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.arguments_rejected',
+        '{function}(): incompatible {kind} arguments: it did not accept {given}',
+        'call it as {signature}',
+        (('function', 'str', function), ('kind', 'str', kind), ('given', 'str', given), ('signature', 'str?', signature),),
+    )
+
+
+def no_overload(function: str, kind: str, count: int, given: str) -> TypeError:
+    '{function}(): incompatible {kind} arguments: none of its {count} overloads accepts {given}'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.no_overload',
+        '{function}(): incompatible {kind} arguments: none of its {count} overloads accepts {given}',
+        '',
+        (('function', 'str', function), ('kind', 'str', kind), ('count', 'int', count), ('given', 'str', given),),
+    )
 
 
 def unknown_dtype(name: str, nearest: _abc.Sequence[str]) -> DTypeError:

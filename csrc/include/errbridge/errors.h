@@ -2,6 +2,7 @@
 // clang-format off
 #pragma once
 
+#include <errbridge/errors/arguments.h>
 #include <errbridge/errors/arrays.h>
 #include <errbridge/errors/bridge.h>
 #include <errbridge/errors/checks.h>

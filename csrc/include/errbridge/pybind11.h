@@ -1,13 +1,18 @@
 // The bridge for pybind11. With this header, plain `def` raises a returned or thrown status as its
-// typed exception, and `eb::def` does so with no C++ throw.
+// typed exception, and `eb::def` does so with no C++ throw, and names a wrong argument.
 #pragma once
 
 #include <pybind11/pybind11.h>
+
+#if !defined(PYBIND11_VERSION_HEX) || PYBIND11_VERSION_HEX < 0x020B0000
+#error "errbridge needs pybind11 2.11 or later"
+#else
 
 // IWYU pragma: begin_exports
 #include <errbridge/python/pybind11_casters.h>
 #include <errbridge/python/pybind11_def.h>
 // IWYU pragma: end_exports
+#include <errbridge/python/wrong_result.h>
 
 EB_NAMESPACE_BEGIN
 
@@ -30,8 +35,13 @@ detail::Captured<T> call(python::detail::Callee<pybind11::handle> callee, Args&&
     return detail::foreign_status(detail::ForeignHook{}, detail::Rank<0>{}, thrown, callee.where);
   } catch (const pybind11::cast_error&) {
     if (!result) throw;
-    return python::detail::wrong_result(result.ptr(), callee.where);
+  } catch (const pybind11::reference_cast_error&) {  // None, for a bound class.
+    if (!result) throw;
   }
+  return python::detail::arguments::wrong_result<python::detail::arguments::Pybind11, T>(
+      result.ptr(), callee.where);
 }
 
 EB_NAMESPACE_END
+
+#endif

@@ -58,14 +58,5 @@ struct Callee {
       : function(callable.ptr()), where(at) {}
 };
 
-// The error for a callback whose result does not convert.
-inline Status wrong_result(PyObject* result, SourceLocation where) {
-  std::string name = "value";
-  const Ref type_name(PyType_GetName(Py_TYPE(result)));
-  if (!read_str(type_name.get(), name)) PyErr_Clear();
-  return error({Kind::Validation, where}, "the callback returned a `", name,
-               "`, which is not the type that its caller expects");
-}
-
 }  // namespace detail
 EB_PYTHON_END

@@ -1,11 +1,7 @@
-// Raising with no C++ throw. Part of pybind11.h.
-//
-// The bound function returns its failure as a `State` object. A trampoline, which stands in for
-// pybind11's dispatcher, sees that object, sets the error and returns null. A thread-local would
-// not do: an argument's `__del__` may make another failing call before the first has returned.
+// `eb::def` and its kin. Part of pybind11.h.
 #pragma once
 
-#include <errbridge/python/pybind11_casters.h>
+#include <errbridge/python/pybind11_trampoline.h>
 
 EB_PYTHON_BEGIN
 namespace detail {
@@ -16,76 +12,31 @@ struct Returned {
   bool has_trampoline;
 };
 
-EB_NOINLINE inline PyObject* carry(Status failure) {
-  Runtime* runtime = PyErr_Occurred() == nullptr ? Runtime::get() : nullptr;
-  Ref carrier = runtime != nullptr ? runtime->wrap(failure) : Ref();
-  if (!carrier) throw_to_python(std::move(failure));
-  State::of(carrier.get()).in_flight = true;
-  return carrier.release();
-}
-
-EB_NOINLINE inline PyObject* land(PyObject* carrier) noexcept {
-  if (!std::exchange(State::of(carrier).in_flight, false)) return carrier;
-  const Ref owned(carrier);
-  collect_dropped();
-  if (Runtime* runtime = Runtime::get()) raise_state(*runtime, carrier);
-  return nullptr;
-}
-
-// It takes whatever the dispatcher takes: a tuple in pybind11 2, and an array in pybind11 3.
-template <auto Dispatch, class... Args>
-PyObject* trampoline(Args... args) {
-  PyObject* result = Dispatch(args...);
-  const bool is_state = result != nullptr && Py_TYPE(result)->tp_dealloc == &State::destroy;
-  return EB_UNLIKELY(is_state) ? land(result) : result;
-}
-
-class Trampoline : pybind11::cpp_function {
- public:
-  // Whether a function that is about to join `sibling`'s overloads can have the trampoline. One
-  // that another extension defined has that extension's dispatcher.
-  static bool suits(pybind11::handle sibling) {
-    const PyMethodDef* method = method_of(sibling);
-    return method == nullptr || method->ml_meth == plain() || method->ml_meth == ours(dispatcher);
-  }
-
-  static void install(pybind11::handle function) {
-    PyMethodDef* method = method_of(function);
-    if (method == nullptr || !suits(function)) {
-      pybind11::pybind11_fail("errbridge: this version of pybind11 made an unknown function");
-    }
-    method->ml_meth = ours(dispatcher);
-  }
-
- private:
-  template <class Function>
-  static PyCFunction erased(Function* function) noexcept {
-    return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
-  }
-  static PyCFunction plain() noexcept { return erased(dispatcher); }
-  template <class... Args>
-  static PyCFunction ours(PyObject* (* /*dispatch*/)(Args...)) noexcept {
-    return erased(&trampoline<&dispatcher, Args...>);
-  }
-
-  static PyMethodDef* method_of(pybind11::handle callable) {
-    PyObject* function = pybind11::detail::get_function(callable).ptr();
-    const bool is_native = function != nullptr && PyCFunction_Check(function);
-    return is_native ? reinterpret_cast<PyCFunctionObject*>(function)->m_ml : nullptr;
-  }
-};
-
 template <class Extra>
 inline constexpr bool keeps_alive = false;
 template <std::size_t Nurse, std::size_t Patient>
 inline constexpr bool keeps_alive<pybind11::keep_alive<Nurse, Patient>> = true;
+
+// pybind11 3.1 runs `keep_alive` even after it has refused the arguments, and crashes on the result
+// that is not there. This stands in for it, and waits for a result.
+template <class KeepAlive>
+struct IfCalled {};
+
+template <class Extra>
+decltype(auto) passed(const Extra& extra) {
+  if constexpr (keeps_alive<Extra>) {
+    return IfCalled<Extra>();
+  } else {
+    return extra;
+  }
+}
 
 // `keep_alive` would tie the carrier to an argument, and a constructor must not seem to succeed.
 template <class... Extra>
 bool can_carry(pybind11::handle scope, const char* spelling) {
   const std::string_view name = spelling;
   return !(keeps_alive<Extra> || ...) && name != "__init__" && name != "__setstate__" &&
-         Trampoline::suits(pybind11::getattr(scope, spelling, pybind11::none()));
+         Trampoline<>::suits(pybind11::getattr(scope, spelling, pybind11::none()));
 }
 
 template <class F, class R, class... Args>
@@ -99,16 +50,26 @@ auto carrying(F&& function, bool has_trampoline, R (* /*signature*/)(Args...)) {
   }
 }
 
+template <class Signature>
+constexpr arguments::Describe describing(Signature signature, const char* setter_of = nullptr) {
+  return {arguments::conversions_of<arguments::Pybind11>(signature), setter_of};
+}
+
+EB_LAZY EB_COLD void finish(pybind11::handle scope, const char* name, bool carries) {
+  const pybind11::object function = scope.attr(name);
+  carries ? Trampoline<>::require(function) : Trampoline<>::install(function);
+}
+
 // An accessor of a property. pybind11 would drop a setter's result, so this one is a plain method.
 template <class Class, class F>
-pybind11::cpp_function accessor(Class& scope, F&& function) {
+pybind11::cpp_function accessor(Class& scope, F&& function, const char* setter_of = nullptr) {
   if constexpr (std::is_same_v<std::decay_t<F>, pybind11::cpp_function>) {
     return std::forward<F>(function);
   } else {
-    pybind11::cpp_function made(
-        carrying(std::forward<F>(function), true, kSignature<typename Class::type, F>),
-        pybind11::is_method(scope));
-    Trampoline::install(made);
+    constexpr auto signature = kSignature<typename Class::type, F>;
+    pybind11::cpp_function made(carrying(std::forward<F>(function), true, signature),
+                                pybind11::is_method(scope), describing(signature, setter_of));
+    Trampoline<>::require(made);
     return made;
   }
 }
@@ -129,11 +90,36 @@ auto unwrapping(F&& factory, Result<T> (* /*signature*/)(Args...)) {
   };
 }
 
+// What `class_::def` takes for `eb::init`: one of pybind11's constructors, and its types.
+template <class Constructor>
+struct Init {
+  static constexpr bool op_enable_if_hook = true;  // With this, `def` calls `execute`.
+
+  mutable Constructor constructor;  // `def` passes it as const, though it is used up.
+  arguments::Describe described;
+
+  template <class Class, class... Extra>
+  void execute(Class& scope, const Extra&... extra) const {
+    scope.def(std::move(constructor), extra..., described);
+    finish(scope, "__init__", false);
+  }
+};
+
 }  // namespace detail
 EB_PYTHON_END
 
 namespace PYBIND11_NAMESPACE {
 namespace detail {
+
+template <class KeepAlive>
+struct process_attribute<errbridge::python::detail::IfCalled<KeepAlive>>
+    : process_attribute_default<errbridge::python::detail::IfCalled<KeepAlive>> {
+  static void precall(function_call& call) { process_attribute<KeepAlive>::precall(call); }
+  static void postcall(function_call& call, handle result) {
+    if (result.ptr() != PYBIND11_TRY_NEXT_OVERLOAD)
+      process_attribute<KeepAlive>::postcall(call, result);
+  }
+};
 
 template <class R>
 struct type_caster<errbridge::python::detail::Returned<R>> {
@@ -155,7 +141,8 @@ struct type_caster<errbridge::python::detail::Returned<R>> {
 EB_NAMESPACE_BEGIN
 
 // As `scope.def(name, function, extra...)`, for a module or a class, but a failure is raised with
-// no C++ throw. With `keep_alive`, and for a status inside a container, it still takes one.
+// no C++ throw, and a wrong argument is named. With `keep_alive`, and for a status inside a
+// container, a failure still takes a throw.
 template <class Scope, class F, class... Extra>
 Scope&& def(Scope&& scope, const char* name, F&& function, const Extra&... extra) {
   namespace bridge = python::detail;
@@ -163,9 +150,20 @@ Scope&& def(Scope&& scope, const char* name, F&& function, const Extra&... extra
   register_translator();
   const bool carries = bridge::can_carry<Extra...>(scope, name);
   scope.def(name, bridge::carrying(std::forward<F>(function), carries, bridge::kSignature<Self, F>),
-            extra...);
-  if (carries) bridge::Trampoline::install(scope.attr(name));
+            bridge::passed(extra)..., bridge::describing(bridge::kSignature<Self, F>));
+  bridge::finish(scope, name, carries);
   return std::forward<Scope>(scope);
+}
+
+// The same for a plain constructor: `eb::def(cls, pybind11::init<int>())`.
+template <class Class, class... Args, class... Extra>
+Class&& def(Class&& scope, const pybind11::detail::initimpl::constructor<Args...>& constructor,
+            const Extra&... extra) {
+  namespace bridge = python::detail;
+  register_translator();
+  scope.def(constructor, extra..., bridge::describing(bridge::kSignature<void, void (*)(Args...)>));
+  bridge::finish(scope, "__init__", false);
+  return std::forward<Class>(scope);
 }
 
 template <class Class, class F, class... Extra>
@@ -174,8 +172,8 @@ Class&& def_static(Class&& scope, const char* name, F&& function, const Extra&..
   const bool carries = bridge::can_carry<Extra...>(scope, name);
   scope.def_static(
       name, bridge::carrying(std::forward<F>(function), carries, bridge::kSignature<void, F>),
-      extra...);
-  if (carries) bridge::Trampoline::install(scope.attr(name));
+      bridge::passed(extra)..., bridge::describing(bridge::kSignature<void, F>));
+  bridge::finish(scope, name, carries);
   return std::forward<Class>(scope);
 }
 
@@ -184,7 +182,7 @@ template <class Class, class Getter, class Setter, class... Extra>
 Class&& def_property(Class&& scope, const char* name, Getter&& getter, Setter&& setter,
                      const Extra&... extra) {
   scope.def_property(name, python::detail::accessor(scope, std::forward<Getter>(getter)),
-                     python::detail::accessor(scope, std::forward<Setter>(setter)),
+                     python::detail::accessor(scope, std::forward<Setter>(setter), name),
                      pybind11::return_value_policy::reference_internal, extra...);
   return std::forward<Class>(scope);
 }
@@ -202,8 +200,10 @@ Class&& def_property_readonly(Class&& scope, const char* name, Getter&& getter,
 template <class F>
 auto init(F&& factory) {
   register_translator();
-  return pybind11::init(
-      python::detail::unwrapping(std::forward<F>(factory), python::detail::kSignature<void, F>));
+  namespace bridge = python::detail;
+  constexpr auto signature = bridge::kSignature<void, F>;
+  auto constructor = pybind11::init(bridge::unwrapping(std::forward<F>(factory), signature));
+  return bridge::Init<decltype(constructor)>{std::move(constructor), bridge::describing(signature)};
 }
 
 // The same, spelt as `def` is.

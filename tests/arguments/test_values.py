@@ -1,0 +1,269 @@
+"""An argument, or an item of one, that does not convert."""
+
+import collections
+import itertools
+import pickle
+import sys
+import types
+
+import pytest
+
+import errbridge
+from support import native
+
+
+def test_one_wrong_item_in_a_long_list(ext, refused):
+    error = refused(
+        lambda: ext.ints([*range(100_000), "x"]),
+        "argument_type",
+        function="ints",
+        kind="function",
+        parameter="x",
+        path="x[100000]",
+        value="'x'",
+        actual="str",
+        expected="int",
+    )
+    assert error.message == (
+        "ints(): incompatible function arguments: `x[100000]` is 'x' of type str, expected int"
+    )
+    assert error.help.startswith("call it as ints(x: ")
+    assert error.__cause__ is error.__context__ is None
+
+
+@pytest.mark.parametrize(
+    ("function", "argument", "path", "value", "actual", "expected"),
+    [
+        ("int32", 2.5, "x", "2.5", "float", "int"),
+        ("int32", None, "x", "None", "NoneType", "int"),
+        ("real", b"1", "x", "b'1'", "bytes", "float"),
+        ("text", True, "x", "True", "bool", "str"),
+        ("ints", "123", "x", "'123'", "str", "Sequence[int]"),
+        ("ints", {"a": 1}, "x", "<object>", "dict", "Sequence[int]"),
+        ("ints", collections.deque([1, ()]), "x[1]", "<object>", "tuple", "int"),
+        ("rows", [[1], (2, 3, None)], "x[1][2]", "None", "NoneType", "int"),
+        ("rows", [[1], 2], "x[1]", "2", "int", "Sequence[int]"),
+        ("set", {"a"}, "list(x)[0]", "'a'", "str", "int"),
+        ("set", 7, "x", "7", "int", "set[int]"),
+        ("table", {"a": [1], "b": [2, "c"]}, "x['b'][1]", "'c'", "str", "int"),
+        ("table", {"a": [], 5: []}, "list(x.keys())[1]", "5", "int", "str"),
+        ("table", {"k" * 99: [0.5]}, "list(x.values())[0][0]", "0.5", "float", "int"),
+        ("table", [1], "x", "<object>", "list", "dict[str, Sequence[int]]"),
+        ("record", (1, ("a", "b")), "x[1][1]", "'b'", "str", "float"),
+        ("record", 1, "x", "1", "int", "tuple[int, tuple[str, float]]"),
+        ("point", [1, "y"], "x[1]", "'y'", "str", "int"),
+        ("maybe", [1, "y"], "x[1]", "'y'", "str", "int"),
+        ("maybe", 3, "x", "3", "int", "Sequence[int] | None"),
+        ("choice", [1, "y"], "x[1]", "'y'", "str", "int"),
+        ("choice", 2.5, "x", "2.5", "float", "int | str | Sequence[int]"),
+        ("dict", [], "x", "<object>", "list", "dict"),
+        ("exact", "1", "x", "'1'", "str", "float"),
+    ],
+)
+def test_a_wrong_type(ext, refused, function, argument, path, value, actual, expected):
+    call = getattr(ext, function)
+    fields = {"path": path, "value": value, "actual": actual, "expected": expected}
+    refused(lambda: call(argument), "argument_type", **fields)
+    refused(lambda: call(x=argument), "argument_type", **fields)
+    assert type(eval(path, {"x": argument})).__name__ == actual
+
+
+def test_bound_classes_have_their_python_names(ext, refused):
+    grid, mode = f"{ext.__name__}.Grid", f"{ext.__name__}.Mode"
+    refused(lambda: ext.grid(ext.Mode.Fast), "argument_type", actual=mode, expected=grid)
+    refused(lambda: ext.mode("Fast"), "argument_type", actual="str", expected=mode)
+    refused(lambda: ext.mode(None), "argument_type", value="None", expected=mode)
+    refused(lambda: ext.grid(None), "argument_type", value="None", expected=grid)
+    refused(lambda: ext.grids([ext.Grid(1), None]), "argument_type", path="x[1]", expected=grid)
+
+
+@pytest.mark.parametrize(
+    ("function", "low", "high"),
+    [
+        ("uint8", 0, 255),
+        ("int32", -(2**31), 2**31 - 1),
+        ("int64", -(2**63), 2**63 - 1),
+        ("uint64", 0, 2**64 - 1),
+    ],
+)
+def test_the_range_of_an_integer(ext, refused, function, low, high):
+    call = getattr(ext, function)
+    assert call(low) and call(high)
+    refused(lambda: call(low - 1), "argument_range", value=str(low - 1), low=low, high=high)
+    refused(lambda: call(high + 1), "argument_range", value=str(high + 1), low=low, high=high)
+
+
+def test_a_range_inside_a_container(ext, refused):
+    error = refused(lambda: ext.rows([[], [2**40]]), "argument_range", path="x[1][0]")
+    assert error.message.endswith(
+        "is 1099511627776, expected an int from -2147483648 to 2147483647"
+    )
+    refused(lambda: ext.choice(2**40), "argument_range", path="x", high=2**31 - 1)
+    refused(lambda: ext.int32(2**100_000), "argument_range", value="<100001 bits>")
+
+
+def test_a_wrong_length(ext, refused):
+    refused(lambda: ext.point([1, 2, 3]), "argument_size", path="x", actual=3, expected=2)
+    refused(lambda: ext.record((1, ["a"])), "argument_size", path="x[1]", actual=1, expected=2)
+
+
+def test_text_that_is_not_unicode(ext, refused):
+    refused(lambda: ext.text("a\udc80"), "argument_encoding", path="x", value=r"'a\udc80'")
+
+
+def test_none_that_the_binding_refuses(ext, refused):
+    refused(lambda: ext.no_none(None), "argument_none", parameter="item")
+    refused(lambda: ext.maybe(None, "y"), "argument_type", path="y")
+
+
+def test_none_is_blamed_only_where_the_library_refuses_it(ext, refused):
+    try:
+        ext.bare_optional(None, 1)
+    except TypeError:  # Before nanobind 2.11.
+        refused(lambda: ext.bare_optional(None, "y"), "argument_none", parameter="x")
+    else:
+        refused(lambda: ext.bare_optional(None, "y"), "argument_type", parameter="y")
+
+
+def test_a_type_whose_header_is_missing(ext, refused):
+    refused(lambda: ext.no_header(1j), "argument_unconvertible", expected="std::complex<double>")
+
+
+def test_a_conversion_is_made_only_where_it_is_allowed(ext, refused):
+    class Half:
+        def __float__(self):
+            return 0.5
+
+    assert ext.real(Half())
+    assert ext.twice(Half()) == 1
+    refused(lambda: ext.exact(Half()), "argument_type", expected="float")
+
+
+def test_an_array_shows_its_dtype_and_shape(ext, refused):
+    class Array:
+        __dlpack__, dtype, shape = None, "float32", (2, 3)
+
+    refused(lambda: ext.text(Array()), "argument_type", value="<float32 array of shape (2, 3)>")
+
+
+def test_an_iterator_is_not_misreported(ext, refused):
+    fields = {"path": "x", "actual": "generator"}
+    refused(lambda: ext.ints(n for n in [1, "x", 2]), "argument_iterator", **fields)
+    refused(lambda: ext.set(n for n in [1, "x", 2]), "argument_iterator", **fields)
+    refused(lambda: ext.choice(n for n in ["x"]), "argument_iterator", **fields)
+    refused(lambda: ext.rows([[1], (n for n in "x")]), "argument_iterator", path="x[1]")
+    refused(lambda: ext.int32(n for n in [1]), "argument_type", **fields)
+    refused(lambda: ext.both((n for n in [1]), ["x"]), "argument_type", path="y[0]")
+    refused(
+        lambda: ext.both((n for n in [1]), (n for n in ["x"])),
+        "arguments_rejected",
+        given="(generator, generator)",
+    )
+
+
+def test_an_iterator_is_not_read_any_further(ext, refused):
+    numbers = itertools.count()
+    refused(lambda: ext.set(itertools.chain(["x"], numbers)), "argument_iterator")
+    assert next(numbers) == 0
+
+
+@pytest.mark.parametrize("base", [object, str, int, list])
+def test_repr_is_never_run(ext, refused, base):
+    calls = []
+    noisy = type("Noisy", (base,), {})
+    noisy.__repr__ = noisy.__str__ = lambda _: calls.append(1)
+    refused(lambda: ext.grid(noisy()), "argument_type", path="x")
+    refused(lambda: ext.echo(noisy(), 1), "argument_type", path="values")
+    refused(lambda: ext.twice(1, 2, noisy()), "no_overload")
+    refused(lambda: ext.Grid(1, noisy()), "argument_surplus")
+    assert not calls
+
+
+def test_the_error_is_short_whatever_came(ext, refused):
+    refused(lambda: ext.int32("é" * 10**6), "argument_type", value=repr("é" * 32) + "...")
+    refused(lambda: ext.int32(b"x" * 10**6), "argument_type", value=repr(b"x" * 32) + "...")
+    refused(lambda: ext.int32(type("é" * 10**5, (), {})()), "argument_type")
+    refused(lambda: ext.int32(**{"k" * 10**5: 1}), "argument_unknown", keyword="k" * 100 + "...")
+    refused(lambda: ext.twice(*range(10**5)), "no_overload", given="(" + "int, " * 8 + "...)")
+
+
+def test_ctrl_c_while_looking_is_not_lost(ext):
+    class Meta(type):
+        def __getattribute__(cls, name):
+            if name == "__dlpack__":
+                raise KeyboardInterrupt
+            return super().__getattribute__(name)
+
+    with pytest.raises(KeyboardInterrupt):
+        ext.ints([Meta("Odd", (), {})()])
+
+
+def test_a_sequence_that_cannot_be_read_twice(ext, refused):
+    class Once(collections.UserList):
+        def __iter__(self):
+            items, self.data = self.data, None
+            return iter(items)
+
+    refused(lambda: ext.ints(Once(["x"])), "argument_type", parameter="x")
+
+
+def test_the_error_keeps_no_argument_alive(ext, refused):
+    item = types.SimpleNamespace()
+    arguments = {"a": [item]}
+    before = sys.getrefcount(item), sys.getrefcount(arguments)
+    error = refused(lambda: ext.table(arguments), "argument_type", actual="types.SimpleNamespace")
+    assert (sys.getrefcount(item), sys.getrefcount(arguments)) == before
+    assert error.fields["path"] == "x['a'][0]"
+
+
+def test_the_error_travels(ext, refused):
+    error = refused(lambda: ext.twice("x"), "no_overload")
+    for again in (
+        pickle.loads(pickle.dumps(error)),
+        errbridge.BaseError.from_dict(error.to_dict()),
+    ):
+        assert (type(again), str(again), again.fields) == (type(error), str(error), error.fields)
+
+
+def test_without_the_package(ext):
+    done = native.run_python(f"""
+        import sys
+        sys.modules["errbridge"] = None
+        import {ext.__name__} as ext
+        for call in (lambda: ext.ints([1, "x"]), lambda: ext.twice("x")):
+            try:
+                call()
+            except TypeError as error:
+                assert not isinstance(error, RuntimeError)
+                print(error.code, error.fields["function"], error)
+    """)
+    lines = done.stdout.splitlines()
+    assert lines[0] == (
+        "errbridge.argument_type ints ints(): incompatible function arguments: "
+        "`x[1]` is 'x' of type str, expected int"
+    ), done.stderr
+    assert lines[1].startswith("errbridge.no_overload twice twice(): incompatible function")
+    assert [line.split()[0] for line in lines[2:]] == ["reason:"] * 3
+
+
+@pytest.mark.parametrize(
+    ("function", "result", "detail"),
+    [
+        ("ask_ints", "six", "`str`: `result` is 'six' of type str, expected Sequence[int]"),
+        ("ask_ints", [0] * 9999 + ["x"], "`list`: `result[9999]` is 'x' of type str, expected int"),
+        (
+            "ask_ints",
+            (2**31,),
+            "`tuple`: `result[0]` is 2147483648, expected an int from -2147483648 to 2147483647",
+        ),
+        ("ask_point", [1], "`list`: `result` has length 1, expected 2"),
+        ("ask_grid", None, "`NoneType`: `result` is None of type NoneType, expected {}.Grid"),
+        ("ask_ints", iter("x"), "`str_ascii_iterator`, which could not be read as Sequence[int]"),
+    ],
+    ids=["type", "item", "range", "length", "none", "iterator"],
+)
+def test_the_wrong_result_of_a_callback(ext, function, result, detail):
+    with pytest.raises(errbridge.ValidationError) as caught:
+        getattr(ext, function)(lambda: result)
+    assert caught.value.code == "errbridge.validation"
+    assert caught.value.message == "the callback returned a " + detail.format(ext.__name__)
