@@ -1,9 +1,10 @@
-"""Workers, breadcrumbs and the audit."""
+"""Workers, crash reports, breadcrumbs and the audit."""
 
 import importlib
 import importlib.util
 import resource
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -42,3 +43,29 @@ with ProcessPoolExecutor(1) as pool, errbridge.Isolate() as worker:
     )
     inside, outside = spelt(worker.call(breadcrumb)), spelt(breadcrumb())
     print(f"A breadcrumb takes {inside} in a worker, and {outside} outside one.\n")
+
+
+def crash_in_pytorch() -> None:
+    import torch
+
+    indices = torch.tensor([[1 << 40]])
+    torch.sparse_coo_tensor(indices, [1.0], (4,), check_invariants=False).to_dense()
+
+
+def crash_report() -> float:
+    """From the call that crashes to the text of its report, on a worker that has PyTorch."""
+    with errbridge.Isolate() as worker:
+        worker.call(exec, "import torch", {})
+        start = time.perf_counter()
+        try:
+            worker.call(crash_in_pytorch)
+        except errbridge.NativeCrashError as error:
+            assert "at::native::" in str(error)
+            return time.perf_counter() - start
+    raise SystemExit("PyTorch did not crash")
+
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+library = folder / "libtorch_cpu.so"
+peers = {"`nm -C` of the library": command("nm", "-C", library), "The report": crash_report}
+table(f"A crash in `{library.name}` ({library.stat().st_size >> 20} MiB)", compare(peers, 3))

@@ -2,7 +2,6 @@
 // allocates nothing, and keeps its state in static storage.
 #include "handler.h"
 
-#include <cxxabi.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -18,14 +17,12 @@
 #include <charconv>
 #include <csetjmp>
 #include <csignal>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <exception>
-#include <typeinfo>
+#include <iterator>
 
 #include "record.h"
 #include "stack.h"
+#include "uncaught.h"
 
 namespace errbridge::crash {
 namespace {
@@ -57,7 +54,6 @@ pid_t watched_process = 0;
 File record_file, stacks_file, trails_file;
 int python_dump_signal = 0;
 struct sigaction earlier_actions[NSIG];
-std::terminate_handler earlier_terminate = nullptr;
 char reporter_text[1 << 14];
 char* reporter_words[16];
 
@@ -252,27 +248,6 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   die_of(signal);
 }
 
-// This runs before the abort, and outside any signal handler.
-void record_exception(const std::type_info& type) {
-  char* demangled = abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr);
-  const char* name = demangled ? demangled : type.name();
-  try {
-    throw;
-  } catch (const std::exception& exception) {
-    std::snprintf(record.exception, sizeof record.exception, "%s: %s", name, exception.what());
-  } catch (const char* text) {
-    std::snprintf(record.exception, sizeof record.exception, "%s: %s", name, text ? text : "");
-  } catch (...) {
-    std::snprintf(record.exception, sizeof record.exception, "%s", name);
-  }
-  std::free(demangled);
-}
-
-void on_terminate() {
-  if (const std::type_info* type = abi::__cxa_current_exception_type()) record_exception(*type);
-  earlier_terminate();
-}
-
 void keep_reporter(const std::vector<std::string_view>& words) {
   std::size_t used = 0, count = 0;
   for (const std::string_view word : words) {
@@ -296,7 +271,7 @@ void take_signals() {
     sigaction(signal, nullptr, &earlier_actions[signal]);
     handle(signal, on_fatal_signal);
   }
-  earlier_terminate = std::set_terminate(on_terminate);
+  record_uncaught_exceptions(record);
 }
 
 }  // namespace

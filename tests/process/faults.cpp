@@ -72,6 +72,13 @@ void smash_stack() {
   result = name[0];
 }  // smash_stack
 
+void wipe_stack() {
+  char name[16];
+  char* volatile start = name;
+  std::memset(start, 0, too_many);
+  result = name[0];
+}  // wipe_stack
+
 void bus_error() {
   void* page = mmap(nullptr, 4096, PROT_READ, MAP_SHARED, fileno(std::tmpfile()), 0);
   result = *static_cast<volatile int*>(page);  // bus_error

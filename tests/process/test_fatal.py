@@ -86,10 +86,12 @@ def test_whatever_the_program_has_done(before, code):
 def test_other_threads_do_not_carry_on_during_the_report():
     code = """
         threading.Thread(target=faults.null_read, daemon=True).start()
-        children = f"/proc/self/task/{threading.enumerate()[-1].native_id}/children"
-        while not open(children).read():
-            time.sleep(0.001)
-        os._exit(0)
+        while True:
+            try:
+                os.waitpid(-1, os.WNOHANG)
+                os._exit(0)
+            except ChildProcessError:  # The reporter has not started.
+                time.sleep(0.001)
     """
     assert_reported(run(code))
 

@@ -62,6 +62,16 @@ def test_the_environment_and_the_import_path_follow_the_caller(worker, tmp_path,
     assert worker.call(os.getenv, "SET_IN_WORKER") == "kept"
 
 
+def test_the_umask_follows_the_caller(worker, tmp_path):
+    worker.call(os.getpid)
+    earlier = os.umask(0o077)
+    try:
+        worker.call((tmp_path / "secret").touch)
+    finally:
+        os.umask(earlier)
+    assert (tmp_path / "secret").stat().st_mode & 0o777 == 0o600
+
+
 def test_buffered_output_comes_out_in_order():
     code = f"""
         print("before")

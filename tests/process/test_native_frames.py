@@ -50,9 +50,12 @@ def test_the_culprit_has_its_function_file_and_line(function, fields):
     assert error.fields["python_stack"][0].endswith(" in call")
 
 
-def test_a_stack_that_the_compiler_guards():
-    error = crash("smash_stack", library("faults_guarded"), signal="SIGABRT")
-    assert places(error)[0] == ("smash_stack", line_of("smash_stack"))
+def test_a_stack_that_was_wiped_gives_no_guess_and_advice_that_works():
+    error = crash("wipe_stack", signal="SIGSEGV")
+    assert error.native_frames == []
+    assert "-fstack-protector-strong" in str(error)
+    error = crash("wipe_stack", library("faults_guarded"), signal="SIGABRT")
+    assert places(error)[0] == ("wipe_stack", line_of("wipe_stack"))
 
 
 def test_a_fault_on_another_thread():
@@ -80,9 +83,11 @@ def test_a_stack_overflow_keeps_both_ends():
     assert len(str(error).splitlines()) < 40
 
 
+@pytest.mark.unsanitized  # ASan gives every thread a spare stack.
 def test_an_overflow_on_another_thread_says_why_it_has_no_frames():
     error = crash("overflow_on_thread", signal="SIGSEGV")
-    assert error.native_frames or "no signal handler ran" in str(error)  # ASan gives it a stack.
+    assert error.native_frames == []
+    assert "no signal handler ran" in str(error)
 
 
 def test_the_report_goes_down_to_the_interpreter_and_then_through_python():

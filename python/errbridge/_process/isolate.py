@@ -29,7 +29,7 @@ class Isolate:
 
     `timeout` is the seconds that each call may take, not counting the worker's start. Functions,
     arguments and results are pickled. Calls from several threads take turns. A call has the
-    folder, the environment and the `sys.path` that its caller has then.
+    folder, the umask, the environment and the `sys.path` that its caller has then.
     """
 
     def __init__(self, timeout: float | None = None) -> None:
@@ -76,7 +76,7 @@ class Isolate:
             request = wire.dumps((function, args, kwargs))
         except Exception as failure:
             raise errors.call_not_sendable(name) from failure
-        with contextlib.suppress(AttributeError, OSError, ValueError):
+        with contextlib.suppress(Exception):
             sys.stdout.flush()  # What was printed before the call comes out before it.
         reply = self._take_turn(request, name)
         try:

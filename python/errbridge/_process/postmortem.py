@@ -141,6 +141,11 @@ def _advice(frames: list[NativeFrame], remains: Remains) -> str:
             "native frames need errbridge's signal handler, which the pure-Python wheel leaves "
             "out: install a wheel built for Linux"
         )
+    if remains.record.thread and not frames:
+        return (
+            "the native stack leads to no code, as after a buffer overflow: build with "
+            "`-fstack-protector-strong` to stop in the function that overwrote it"
+        )
     for frame in backtrace.suspects(frames)[:1]:
         if not frame.line and frame.library != native.ANONYMOUS:
             lacks = "lines" if frame.function else "function names or lines"

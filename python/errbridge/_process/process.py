@@ -225,10 +225,10 @@ _starting = threading.RLock()
 
 def _disown() -> None:
     """A forked child must neither use its parent's workers nor keep them alive."""
-    _starting.release()
     for process in list(_living):
         if process.stop.detach():
             process._files.close()
+    _starting.release()
 
 
 os.register_at_fork(

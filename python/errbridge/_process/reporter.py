@@ -17,4 +17,5 @@ def main(arguments: list[str]) -> None:
     for first_line in arguments[3:]:
         os.write(evidence.stacks, os.fsencode(first_line) + b"\n" + sys.stdin.buffer.read())
     error = postmortem.process_crashed(postmortem.Remains.read(evidence))
-    print(errbridge.report(error, color=None), file=sys.stderr)
+    if sys.stderr is not None:
+        print(errbridge.report(error, color=None), file=sys.stderr)

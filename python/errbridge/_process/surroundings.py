@@ -1,4 +1,4 @@
-"""What a call takes from its process: the folder, the environment and the import path."""
+"""What a call takes from its process: the folder, umask, environment and import path."""
 
 import os
 import posix
@@ -12,6 +12,7 @@ class Changes(NamedTuple):
     """What the caller has changed since its last call. The rest stays as the worker left it."""
 
     folder: str | None
+    umask: int | None
     variables: dict[bytes, bytes | None]
     path: list[str] | None
 
@@ -23,13 +24,25 @@ class Changes(NamedTuple):
                 os.environb[name] = value
         if self.path is not None:
             sys.path[:] = self.path
+        if self.umask is not None:
+            os.umask(self.umask)
         if self.folder is not None:
             os.chdir(self.folder)
+
+
+def _umask() -> int | None:
+    """The umask, where Linux tells it. `os.umask` would change it under other threads to ask."""
+    try:
+        with open("/proc/self/status", "rb", buffering=0) as status:
+            return int(status.read(256).partition(b"\nUmask:")[2][:5], 8)
+    except (OSError, ValueError):
+        return None
 
 
 class Surroundings(NamedTuple):
     #: The path, and the inode, which tells a folder from the one that it replaced.
     folder: tuple[str, int] | None
+    umask: int | None
     variables: dict[bytes, bytes]
     path: list[str]
 
@@ -40,7 +53,7 @@ class Surroundings(NamedTuple):
         except OSError:  # It has been removed.
             folder = None
         # `os.environ` keeps its data in this dictionary, and is a hundred times slower to copy.
-        return cls(folder, posix.environ.copy(), sys.path.copy())
+        return cls(folder, _umask(), posix.environ.copy(), sys.path.copy())
 
     @property
     def import_path(self) -> list[str]:
@@ -56,6 +69,7 @@ class Surroundings(NamedTuple):
         }
         return Changes(
             self.folder[0] if self.folder and self.folder != earlier.folder else None,
+            self.umask if self.umask != earlier.umask else None,
             variables,
             self.import_path if self.path != earlier.path else None,
         )
