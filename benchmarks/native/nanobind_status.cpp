@@ -2,4 +2,4 @@
 
 #include "returning.h"
 
-NB_MODULE(nanobind_status, m) { m.def("call", &returning); }
+NB_MODULE(nanobind_status, m) { m.def("call", &returning<errbridge::Kind::Validation>); }

@@ -4,8 +4,9 @@
 #include "returning.h"
 
 PYBIND11_MODULE(pybind11_status, m) {
-  errbridge::def(m, "call", &returning);
-  m.def("plain", &returning);
+  errbridge::def(m, "call", &returning<errbridge::Kind::Validation>);
+  errbridge::def(m, "headline", &returning<errbridge::Standard::ValueError>);
+  m.def("plain", &returning<errbridge::Kind::Validation>);
   m.def("breadcrumbs", [](int count, const std::string& name) {
     for (int i = 0; i < count; ++i) {
       EB_BREADCRUMB("copying input ", name);

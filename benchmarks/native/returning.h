@@ -4,13 +4,13 @@
 
 #include "frames.h"
 
-[[gnu::noinline]] inline errbridge::Result<int> returning(int depth, int tile) {
+template <auto Class>
+[[gnu::noinline]] errbridge::Result<int> returning(int depth, int tile) {
   const Local local;
   if (depth > 1) {
-    EB_ASSIGN_OR_RETURN(const int inner, returning(depth - 1, tile));
+    EB_ASSIGN_OR_RETURN(const int inner, returning<Class>(depth - 1, tile));
     return inner + 1;
   }
-  EB_CHECK(tile > 0,
-           errbridge::error(errbridge::Kind::Validation, "tile size ", tile, " is not positive"));
+  EB_CHECK(tile > 0, errbridge::error(Class, "tile size ", tile, " is not positive"));
   return tile;
 }

@@ -4,7 +4,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self, cast
 
 from errbridge._bridge import classes, decode, encode, members, native, notes, pickling, report
-from errbridge._bridge.record import ARGS, Carrier, Label, NativeFrame, Record
+from errbridge._bridge.record import (
+    ARGS,
+    NATIVE_TYPE,
+    Carrier,
+    Label,
+    NativeFrame,
+    NativeState,
+    Record,
+    given_args,
+)
 from errbridge._bridge.text import escape, safe_str
 
 
@@ -183,22 +192,27 @@ class BaseError(Carrier):
     @property
     def args(self) -> tuple[Any, ...]:
         """The report, or the message of a headline error, or whatever was assigned in its place."""
-        if given := ARGS.__get__(self):
-            return cast("tuple[Any, ...]", given)
+        if given := given_args(self):
+            return given
         if self._headline:
             return ((getattr(self, "_state", None) or self._record).message,)
         return (text,) if (text := BaseError.__str__(self)) else ()
 
     @args.setter
     def args(self, values: Iterable[object]) -> None:
+        state = getattr(self, "_state", None)
         ARGS.__set__(self, values)
-        if isinstance(state := getattr(self, "_state", None), Record):
+        if isinstance(state, Record):
             state.postscript = ""
 
     def __str__(self) -> str:
-        state = getattr(self, "_state", None) or self._record
-        if ARGS.__get__(self):
-            return super().__str__() + (state.postscript if isinstance(state, Record) else "")
+        args = ARGS.__get__(self)
+        if args and type(args[0]).__name__ == NATIVE_TYPE:
+            state: Record | NativeState = args[0]  # Read where it is, which is quickest.
+        elif args:
+            return super().__str__() + getattr(getattr(self, "_state", None), "postscript", "")
+        else:
+            state = getattr(self, "_state", None) or self._record
         if self._headline:
             return repr(state.message) if isinstance(self, KeyError) else state.message
         record = state if isinstance(state, Record) else native.outline(state)

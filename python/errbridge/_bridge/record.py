@@ -1,7 +1,7 @@
 """The plain data behind an error."""
 
 from dataclasses import astuple, dataclass, field
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
 from errbridge._bridge.text import class_name, safe_str
 
@@ -122,12 +122,34 @@ class NativeState(Protocol):
         """The members of a record, with further states for its attached errors."""
 
 
+#: The name of an extension's own type for a `NativeState`.
+NATIVE_TYPE = "NativeStatus"
+
+
+class _StateInArgs:
+    """Moves a status from where C++ left it, in `args`, to the attribute `_state`.
+
+    Otherwise it has no value, and must not: Ray's wrapper class skips `__init__`, and forwards only
+    what is missing.
+    """
+
+    def __get__(self, error: BaseException | None, owner: type | None = None) -> Any:
+        if error is None:
+            raise AttributeError("_state")
+        args, attributes = ARGS.__get__(error), error.__dict__
+        if args and type(args[0]).__name__ == NATIVE_TYPE:
+            attributes.setdefault("_state", args[0])
+            ARGS.__set__(error, ())
+        if "_state" not in attributes:  # Another thread may have moved it.
+            raise AttributeError("_state")
+        return attributes["_state"]
+
+
 class Carrier(Exception):
     """An exception that holds a record: an error, as the modules below `exceptions` know it."""
 
-    # A C++ status until something reads more than its text. It is the only state, and has no class
-    # default: Ray's wrapper class skips `__init__`, and forwards only what is missing.
-    _state: Record | NativeState
+    #: A C++ status until something reads more than its text. It is the only state.
+    _state: Record | NativeState = cast("Any", _StateInArgs())
 
     #: Whether `str` is only the message. Generated classes set it, for `report = "headline"`.
     _headline: ClassVar[bool] = False
@@ -146,6 +168,7 @@ class Carrier(Exception):
 
 def given_args(error: Carrier) -> tuple[object, ...]:
     """The arguments that stand in place of the error's report, if any."""
+    hasattr(error, "_state")  # That takes a status out of them.
     args: tuple[object, ...] = ARGS.__get__(error)
     return args
 

@@ -47,10 +47,13 @@
 #define EB_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 #define EB_NOINLINE [[gnu::noinline]]
 #define EB_COLD [[gnu::cold, gnu::noinline]]  // Keeps failure code out of the way of success.
+// For a few instructions on the way out of a failure, which a compiler would otherwise call.
+#define EB_INLINE [[gnu::always_inline]] inline
 #define EB_VISIBLE [[gnu::visibility("default")]]
 #else
 #define EB_UNLIKELY(condition) static_cast<bool>(condition)
 #define EB_NOINLINE
 #define EB_COLD
+#define EB_INLINE inline
 #define EB_VISIBLE
 #endif

@@ -9,11 +9,14 @@
 EB_NAMESPACE_BEGIN
 namespace detail {
 
+EB_LAZY EB_COLD Status misused_success(const char* file, const char* function, int line) {
+  return error({Kind::Internal, {file, function, line}},
+               "a successful status was used as an error");
+}
+
 // Where only a failure makes sense, a success is a bug, and must not pass for one.
-EB_LAZY Status failure(Status status, SourceLocation where) {
-  if (EB_UNLIKELY(status.ok())) {
-    return error({Kind::Internal, where}, "a successful status was used as an error");
-  }
+EB_LAZY EB_INLINE Status failure(Status status, SourceLocation where) {
+  if (EB_UNLIKELY(status.ok())) return misused_success(where.file, where.function, where.line);
   return status;
 }
 

@@ -40,7 +40,8 @@ template <class T, class = void>
 struct StatusTraits;
 
 template <class T>
-Status to_status(T&& value, [[maybe_unused]] SourceLocation where = SourceLocation::current()) {
+EB_INLINE Status to_status(T&& value,
+                           [[maybe_unused]] SourceLocation where = SourceLocation::current()) {
   using Plain = std::decay_t<T>;
   if constexpr (std::is_same_v<Plain, Status>) {
     return std::forward<T>(value);
@@ -65,7 +66,7 @@ namespace detail {
 
 // The status of `value`, with `where` as its latest frame. A `Result` keeps its value.
 template <class T>
-Status passing(T&& value, SourceLocation where) {
+EB_INLINE Status passing(T&& value, SourceLocation where) {
   Status status = ::errbridge::to_status(std::forward<T>(value), where);
   if constexpr (is_fallible<std::decay_t<T>>) {
     if (EB_UNLIKELY(!status.ok())) add_frame(status, where);
@@ -82,12 +83,13 @@ EB_NOINLINE Status in_context(Status& status, const Parts&... parts) {
 }
 
 // The status of a failed check. One made by another function gains the check's place as a frame.
-EB_LAZY EB_COLD Status checked(Status status, SourceLocation where) {
+EB_LAZY EB_NOINLINE Status checked(Status status, SourceLocation where) {
   status = failure(std::move(status), where);
   const Record& record = *Access::record(status);
-  if (record.frame_count != 1 || std::string_view(record.frames[0].function) != where.function) {
-    add_frame(status, where);
-  }
+  const char* origin = record.frames[0].function;
+  const bool is_here = record.frame_count == 1 &&
+                       (origin == where.function || std::string_view(origin) == where.function);
+  if (!is_here) add_frame(status, where);
   return status;
 }
 

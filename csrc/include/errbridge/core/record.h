@@ -8,6 +8,7 @@
 #include <errbridge/core/value.h>
 
 #include <atomic>
+#include <new>
 
 EB_NAMESPACE_BEGIN
 namespace detail {
@@ -36,7 +37,7 @@ struct Node {
   Node& operator=(const Node&) = delete;
   virtual ~Node() = default;
 
-  bool shared() const noexcept { return references.load(std::memory_order_acquire) != 1; }
+  EB_INLINE bool shared() const noexcept { return references.load(std::memory_order_acquire) != 1; }
 };
 
 template <class N>
@@ -61,7 +62,7 @@ EB_NOINLINE inline void release(Node* node) noexcept {
   }
 }
 
-struct TextNode final : Node {
+struct TextNode : Node {
   Values values;
   TextNode(Role of, Values&& content) noexcept : Node(of), values(std::move(content)) {}
 };
@@ -96,7 +97,7 @@ struct Summary {
   bool holds_foreign = false;  // Here or in any error attached.
 };
 
-struct Record final : Node, Summary {
+struct Record : Node, Summary {
   static constexpr std::uint8_t kInlineFrames = 16;
   SourceLocation frames[kInlineFrames];  // The first `frame_count` are set.
 
@@ -134,6 +135,25 @@ struct Record final : Node, Summary {
       std::swap(nodes[i], nodes[nodes.size() - 1 - i]);
     }
     return nodes;
+  }
+};
+
+// A new error's headline, with its record in the same allocation. The record holds a reference to
+// the headline and `release` ends a node before its child, so the memory outlasts them both.
+struct Headline final : TextNode {
+  struct Resident final : Record {
+    using Record::Record;
+    static void operator delete(void* /*memory*/) noexcept {}
+  };
+  alignas(Resident) unsigned char room[sizeof(Resident)];
+
+  explicit Headline(Values&& content) noexcept : TextNode(Role::Headline, std::move(content)) {}
+
+  static Record* make(const Entry& entry, Values&& content) {
+    auto* headline = new Headline(std::move(content));
+    Record* record = ::new (headline->room) Resident(entry);
+    record->child = headline;
+    return record;
   }
 };
 

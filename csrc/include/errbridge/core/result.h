@@ -33,7 +33,7 @@ class EB_MUST_USE Result {
  public:
   using value_type = T;
 
-  Result(Status status, SourceLocation where = SourceLocation::current())
+  EB_INLINE Result(Status status, SourceLocation where = SourceLocation::current())
       : status_(detail::failure(std::move(status), where)) {}
 
   template <class U = T,

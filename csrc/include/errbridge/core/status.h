@@ -35,7 +35,7 @@ class EB_MUST_USE Status {
     std::swap(record_, other.record_);
     return *this;
   }
-  ~Status() {
+  EB_INLINE ~Status() {
     if (EB_UNLIKELY(record_ != nullptr)) detail::release(record_);
   }
 
@@ -138,12 +138,11 @@ struct Access {
   }
 };
 
-EB_NOINLINE inline Status make_status(const Entry& entry, SourceLocation where, Values&& values) {
-  auto* record = new Record(entry);
-  Status status = Access::adopt(record);
+EB_NOINLINE inline Status make_status(const Entry& entry, const SourceLocation& where,
+                                      Values&& values) {
+  Record* record = Headline::make(entry, std::move(values));
   record->frames[record->frame_count++] = where;
-  record->child = new TextNode(Role::Headline, std::move(values));
-  return status;
+  return Access::adopt(record);
 }
 
 // An interrupt outranks a bug, and a bug any other error. The most urgent is the one raised.
@@ -215,14 +214,24 @@ Status Status::with_related(Status other) && {
 
 namespace detail {
 
-// Records that a failure passed through `where`.
-EB_COLD inline void add_frame(Status& failure, SourceLocation where) {
+// The parts of the place come apart, and so in registers.
+EB_COLD inline void add_frame_slowly(Status& failure, const char* file, const char* function,
+                                     int line) {
   Record& record = Access::edit(failure);
   if (record.frame_count < Record::kInlineFrames) {
-    record.frames[record.frame_count++] = where;
+    record.frames[record.frame_count++] = {file, function, line};
   } else {
-    record.attach(new FrameNode(where));
+    record.attach(new FrameNode({file, function, line}));
   }
+}
+
+// Records that a failure passed through `where`.
+EB_INLINE void add_frame(Status& failure, SourceLocation where) {
+  auto& record = const_cast<Record&>(*Access::record(failure));
+  if (EB_UNLIKELY(record.shared() || record.frame_count == Record::kInlineFrames)) {
+    return add_frame_slowly(failure, where.file, where.function, where.line);
+  }
+  record.frames[record.frame_count++] = where;
 }
 
 }  // namespace detail

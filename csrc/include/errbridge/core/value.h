@@ -121,13 +121,28 @@ template <class T>
 void add_part(Values& values, const T& part) {
   values.push_back(to_value(part));
 }
-inline void add_part(Values& /*values*/, EndOfParts /*end*/) {}
+
+// Fills in the next of some blank values. The usual parts are not built first and then moved.
+template <class T>
+void fill(Value*& next, const T& part) {
+  Value& value = *next++;
+  if constexpr (is_text<T>) {
+    value.type = Value::Type::Text;
+    value.text.append(text_of(part));
+  } else if constexpr (is_integer<T>) {
+    value.type = std::is_signed_v<T> ? Value::Type::Int : Value::Type::Unsigned;
+    value.number = static_cast<std::int64_t>(part);
+  } else {
+    value = to_value(part);
+  }
+}
+inline void fill(Value*& /*next*/, EndOfParts /*end*/) {}
 
 template <class... Parts>
 Values to_values(const Parts&... parts) {
-  Values values;
-  values.reserve(sizeof...(parts));
-  (add_part(values, parts), ...);
+  Values values((std::size_t{!std::is_same_v<Parts, EndOfParts>} + ... + 0));
+  [[maybe_unused]] Value* next = values.data();
+  (detail::fill(next, parts), ...);
   return values;
 }
 

@@ -31,14 +31,11 @@ inline Ref exception_of(Runtime& runtime, PyObject* state) noexcept {
   if (EB_UNLIKELY(known == nullptr || !known->is_plain)) {
     return built_in_python(runtime, state, traced);
   }
-  // The usual case runs no Python code and builds no text.
+  // The usual case runs no Python code and builds no text. The state waits in the exception's
+  // arguments until something reads it, since an attribute would need a dictionary.
+  const Ref arguments(PyTuple_Pack(1, state));
   auto* type = reinterpret_cast<PyTypeObject*>(known->type.get());
-  Ref exception(runtime.new_exception(type, runtime.no_arguments.get(), nullptr));
-  if (!exception ||
-      PyObject_GenericSetAttr(exception.get(), runtime.state_name.get(), state) != 0) {
-    return Ref();
-  }
-  return exception;
+  return Ref(arguments ? runtime.new_exception(type, arguments.get(), nullptr) : nullptr);
 }
 
 // Sets the error. If its exception cannot be built, what prevented that is raised instead.
@@ -59,8 +56,8 @@ EB_NOINLINE inline void chain_to(Ref earlier) noexcept {
 }
 
 inline Ref wrap(Runtime& runtime, Status status, SourceLocation where) noexcept {
-  if (!status.ok()) return runtime.wrap(std::move(status));
-  return Ref(guarded([&] { return runtime.wrap(failure({}, where)); }));
+  if (!status.ok()) return runtime.wrap(status);
+  return Ref(guarded([&] { return runtime.wrap(status = failure({}, where)); }));
 }
 
 }  // namespace detail

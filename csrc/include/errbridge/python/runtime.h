@@ -37,8 +37,6 @@ class TracebackSetting {
 class Runtime {
  public:
   Ref state_type;
-  Ref state_name;
-  Ref no_arguments;
   newfunc new_exception = nullptr;
   TracebackSetting native_traceback;
   std::atomic<unsigned> translators{0};  // A bit for each binding library that has ours.
@@ -50,7 +48,8 @@ class Runtime {
     return known != nullptr && known->interpreter_ == interpreter ? known : find(interpreter);
   }
 
-  Ref wrap(Status failure) const noexcept {
+  // Takes the failure, unless there is no memory for its state.
+  Ref wrap(Status& failure) const noexcept {
     return State::make(reinterpret_cast<PyTypeObject*>(state_type.get()), std::move(failure));
   }
 
@@ -102,8 +101,8 @@ class Runtime {
     }
     const Ref members(PyObject_GetAttrString(known.type.get(), "_members"));
     if (!members && PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return nullptr;
-    PyErr_Clear();  // errbridge 0.1 has no such attribute, and no such classes.
-    known.is_plain = !members || PyObject_IsTrue(members.get()) == 0;
+    PyErr_Clear();  // errbridge 0.1 has no such attribute, and builds each exception itself.
+    known.is_plain = members && PyObject_IsTrue(members.get()) == 0;
     return classes_.add(std::move(known));
   }
 
@@ -122,10 +121,8 @@ class Runtime {
     runtime->new_exception = reinterpret_cast<newfunc>(
         PyType_GetSlot(reinterpret_cast<PyTypeObject*>(PyExc_BaseException), Py_tp_new));
     runtime->native_traceback.watch();
-    const bool made = (runtime->state_type = State::make_type()) &&
-                      (runtime->state_name = Ref(PyUnicode_InternFromString("_state"))) &&
-                      (runtime->no_arguments = Ref(PyTuple_New(0)));
-    Ref capsule(made ? PyCapsule_New(runtime, kCapsule, destroy) : nullptr);
+    runtime->state_type = State::make_type();
+    Ref capsule(runtime->state_type ? PyCapsule_New(runtime, kCapsule, destroy) : nullptr);
     if (!capsule) delete runtime;
     return capsule;
   }

@@ -18,7 +18,8 @@ struct State {
 
   static State& of(PyObject* self) noexcept { return *reinterpret_cast<State*>(self); }
 
-  static Ref make(PyTypeObject* type, Status status) noexcept {
+  // `status` is moved from only if this succeeds.
+  static Ref make(PyTypeObject* type, Status&& status) noexcept {
     auto* state = PyObject_New(State, type);
     if (state == nullptr) return Ref();
     new (&state->status) Status(std::move(status));
@@ -91,7 +92,7 @@ struct State {
     return guarded([&] {
       const Status& status = of(self).status;
       const Record& record = *Access::record(status);
-      const auto wrap = [&](const Status& error) { return make(Py_TYPE(self), error); };
+      const auto wrap = [&](const Status& error) { return make(Py_TYPE(self), Status(error)); };
       Ref out(PyDict_New());
       const bool made = out && put(out, "help", to_str(status.help())) &&
                         put(out, "fields", fields_of(record)) &&
@@ -122,7 +123,7 @@ struct State {
                            {Py_tp_getset, members},
                            {Py_tp_methods, methods},
                            {}};
-    PyType_Spec spec{"errbridge.Status", sizeof(State), 0,
+    PyType_Spec spec{"errbridge.NativeStatus", sizeof(State), 0,
                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     return Ref(PyType_FromSpec(&spec));
   }
