@@ -101,14 +101,17 @@ def test_an_unknown_class_falls_back_to_its_kind(ext, which):
     assert (caught.error.message, caught.error.help) == ("the 5 is gone", "mend it")
 
 
-def test_without_the_package_the_text_still_arrives(ext):
+def test_without_the_package_the_class_and_the_text_still_arrive(ext):
     done = native.run_python(f"""
         import sys
         sys.modules["errbridge"] = None
         import {ext.__name__} as ext
         ext.fast(10, 3)
     """)
-    assert "RuntimeError: tiles.uneven: tile size 3 does not divide" in done.stderr
+    assert done.stderr.splitlines()[-2:] == [
+        "tiles_errors.TilingError: tile size 3 does not divide the width 10 of `image`",
+        "help: choose a tile size that divides 10",
+    ]
 
 
 @pytest.mark.parametrize("route", ["pending", "pending_fast"])

@@ -21,6 +21,17 @@ inline Ref from_catalog(const Entry& entry, const Ref& code, const Ref& message,
   return made;
 }
 
+// Gives an exception that has only the status's message the rest of its plain report, as a note.
+inline Ref with_details(Ref exception, const Status& failure) {
+  const std::string report = failure.to_string();
+  const std::size_t headline = failure.code().size() + 2 + failure.message().size();
+  if (!exception || report.size() <= headline) return exception;
+  const Ref note = to_str(std::string_view(report).substr(headline + 1));
+  if (!note || !Ref(PyObject_CallMethod(exception.get(), "add_note", "O", note.get())))
+    return Ref();
+  return exception;
+}
+
 // One error, without its cause. It has its message, `code` and `fields`, and the class that is
 // nearest to be had. A `RuntimeError` stands in for errbridge's own, and has the plain report.
 inline Ref standalone_link(const Status& failure) {
@@ -35,13 +46,14 @@ inline Ref standalone_link(const Status& failure) {
   Ref made;
   const std::string_view home = entry.python_module;
   if (home == "builtins") {
-    made = call_python(standard_class(entry.class_name).get(), message.get());
+    made =
+        with_details(call_python(standard_class(entry.class_name).get(), message.get()), failure);
   } else if (home != "errbridge" && (made = from_catalog(entry, code, message, fields))) {
-    return made;
+    return with_details(std::move(made), failure);
   } else if (PyErr_Occurred() != nullptr) {
     return Ref();
   } else if (const Counterpart* counterpart = counterpart_of(failure)) {
-    made = translation_of(*counterpart, failure).exception;
+    made = with_details(translation_of(*counterpart, failure).exception, failure);
   } else if (const Ref text = to_str(failure.to_string())) {
     made = call_python(entry.kind == Kind::OutOfMemory ? PyExc_MemoryError : PyExc_RuntimeError,
                        text.get());
