@@ -75,6 +75,7 @@ OTHER_MODELS: dict[str, Callable[..., Built]] = {
     "Whisper": _model(
         "WhisperModel", "input_features decoder_input_ids",
         **_SEQ2SEQ, num_mel_bins=10, max_source_positions=12,
+        bos_token_id=1, eos_token_id=2, decoder_start_token_id=1,
     ),
     "ConvNeXt": _model(
         "ConvNextModel", "pixel_values", num_stages=2, hidden_sizes=[8, 16], depths=[1, 1]

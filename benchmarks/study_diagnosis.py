@@ -10,7 +10,9 @@ import ast
 import collections
 import random
 import re
+import statistics
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -37,6 +39,7 @@ class Outcome(NamedTuple):
     has_right_class: bool
     lists_over_four: bool
     has_false_shape: bool
+    seconds: float
     report: str
 
 
@@ -88,13 +91,17 @@ def _outcome(
             model(**inputs)
     except Exception as exception:
         title = f"{fault} of {path}: {type(exception).__name__}: {exception}"
-        if (error := errbridge.diagnose(exception)) is None:
-            return Outcome(False, False, False, False, f"{title}\nno diagnosis")
+        start = time.process_time()
+        error = errbridge.diagnose(exception)
+        seconds = time.process_time() - start
+        if error is None:
+            return Outcome(False, False, False, False, seconds, f"{title}\nno diagnosis")
         return Outcome(
             path in error.tensors,
             isinstance(error, FAULTS[fault][1]),
             len(error.tensors) > 4,
             _has_false_shape(error, model, inputs, exception),
+            seconds,
             f"{title}\n{errbridge.report(error)}",
         )
     return None
@@ -120,7 +127,8 @@ def outcomes(build: Callable[..., Any]) -> Iterator[Outcome]:
 def _row(name: str, found: list[Outcome]) -> bool:
     named, classed, crowded, false = (sum(outcome[i] for outcome in found) for i in range(4))
     shares = " | ".join(f"{count / len(found):.1%}" for count in (named, classed, crowded))
-    print(f"| {name} | {len(found)} | {shares} | {false} |", flush=True)
+    median = statistics.median(outcome.seconds for outcome in found)
+    print(f"| {name} | {len(found)} | {shares} | {false} | {median * 1e3:.1f} ms |", flush=True)
     return min(named, classed) >= 0.9 * len(found) and crowded <= 0.05 * len(found) and not false
 
 
@@ -133,10 +141,8 @@ def main() -> int:
     builders = collections.ChainMap(MODELS, OTHER_MODELS)
     if unknown := [name for name in arguments.models if name not in builders]:
         parser.error(f"there is no model `{unknown[0]}`; choose among {', '.join(builders)}")
-    print(
-        "| Model | Exceptions | Parameter named | Right class | Over four tensors | False shapes |"
-    )
-    print("|---|---|---|---|---|---|")
+    print("| Model | Exceptions | Named | Right class | Over four | False shapes | Median time |")
+    print("|---" * 7 + "|")
     everything: list[Outcome] = []
     for name in arguments.models or (OTHER_MODELS if arguments.others else MODELS):
         found = list(outcomes(builders[name]))

@@ -64,6 +64,16 @@ def describe(value: Any) -> Facts:
     return Facts()
 
 
+def read_each(tensors: list[Any], fact: str) -> list[Any]:
+    """PyTorch's own `shape`, `dtype` or `device` of each tensor, or None, for a whole model."""
+    core, plain = sys.modules["torch._C"], loaded("torch.nn", "Parameter")
+    read = getattr(core.TensorBase, fact).__get__
+    with core.DisableTorchFunction():
+        return [
+            read(t) if type(t) is plain or describe(t).shape is not None else None for t in tensors
+        ]
+
+
 def _fixed(shape: Any) -> Shape | None:
     """A shape, unless a compiler has made a size symbolic."""
     return tuple(shape) if all(type(size) is int for size in shape) else None

@@ -11,12 +11,13 @@ from typing import Any
 from errbridge._bridge.exceptions import BaseError
 from errbridge._bridge.text import escape
 from errbridge._diagnosis import arrays, operands, reading
-from errbridge._diagnosis.frames import Step, is_framework, live_steps
+from errbridge._diagnosis.frames import Step, live_steps
 from errbridge._diagnosis.names import MAX_TENSORS, Names
 from errbridge._diagnosis.operands import Call, Operand
 
 #: As many related errors as a report shows.
 _MAX_RELATED = 10
+_METHODS = (("builtins", "method"), ("builtins", "instancemethod"))
 
 
 def add_names(error: BaseError, arguments: Mapping[str, object], frame: FrameType) -> None:
@@ -59,7 +60,7 @@ def _has_names(error: BaseError) -> bool:
 
 
 def _is_plumbing(step: Step) -> bool:
-    return step.module.partition(".")[0] == "errbridge" or is_framework(step.module)
+    return step.module.partition(".")[0] == "errbridge" or step.is_frameworks
 
 
 def _as_written(given: Mapping[str, Operand], call: Call) -> dict[str, Operand]:
@@ -70,9 +71,8 @@ def _as_written(given: Mapping[str, Operand], call: Call) -> dict[str, Operand]:
 
 def _bound(call: Call, below: Sequence[Step]) -> dict[str, Operand]:
     """The arguments of a call, by the names of the callee's parameters."""
-    names = _parameters(call.callee) or next(
-        filter(None, (_parameters(s.receiver) for s in below)), []
-    )
+    callees = (call.callee, call.owner, *(step.receiver for step in below))
+    names: list[str] = next(filter(None, map(_parameters, callees)), [])
     return {**dict(zip(names, call.arguments, strict=False)), **call.keywords}
 
 
@@ -86,7 +86,7 @@ def _parameters(callee: Any) -> list[str]:
         overloads = [[argument.name for argument in schema.arguments] for schema in schemas]
     elif reading.class_module(callee) == "torch._ops" and "_schema" in attributes:
         overloads = [[argument.name for argument in attributes["_schema"].arguments]]
-    elif reading.class_module(callee) == "errbridge.tensor._signature":
+    elif reading.class_module(callee).startswith("errbridge.tensor."):  # A `Signature`.
         overloads = [list(attributes.get("specs", ()))]
     else:
         overloads = _documented(callee)
@@ -95,10 +95,7 @@ def _parameters(callee: Any) -> list[str]:
 
 def _documented(callee: Any) -> list[list[str]]:
     """pybind11 and nanobind open a function's docstring with its signatures."""
-    if (
-        reading.class_name(callee) == "instancemethod"
-        and reading.class_module(callee) == "builtins"
-    ):
+    if (reading.class_module(callee), reading.class_name(callee)) in _METHODS:
         callee = callee.__func__
     if reading.is_a(callee, types.BuiltinFunctionType) and callee.__text_signature__:
         signatures = [callee.__text_signature__[1:-1]]

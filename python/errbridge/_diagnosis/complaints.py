@@ -1,6 +1,7 @@
 """What the text of an array library's exception is about. This is the one list of wordings."""
 
 import enum
+import math
 import re
 
 from errbridge._bridge.record import ARGS
@@ -47,7 +48,7 @@ class Subject(enum.Enum):
     )
     SHAPES = (
         r"shape|(\b|_)sizes?\b|dimension|\bdims?\b|broadcast|should contain \d+ elements|channels"
-        r"|\d-?D\b"
+        r"|\d-?D\b|incompatible types for matmul"
     )
 
 
@@ -72,6 +73,21 @@ class Complaint:
         is_bad_call = reading.is_a(exception, TypeError) and self.search(r"^[\w.]+\(\)")
         subjects = Subject if reading.is_a(exception, _CLASSES) and not is_bad_call else ()
         self.subject = next((each for each in subjects if self.search(each.value)), Subject.OTHER)
+
+    def lacks(self, size: int) -> bool:
+        """Whether the text gives sizes, and not this one."""
+        return bool(self.numbers) and size not in self.numbers
+
+    def denies(self, shape: tuple[int, ...] | None) -> bool:
+        """Whether the text quotes its operands' whole shapes, and not this one."""
+        if not shape or not self.search(r"shapes.*\(\d") or self.text.endswith("..."):
+            return False
+        # A matrix product may have transposed an operand, or folded its leading axes.
+        spellings = {shape, shape[::-1], (math.prod(shape[:-1]), shape[-1])}
+        starts = range(len(self.numbers))
+        return not any(
+            tuple(self.numbers[at : at + len(s)]) == s for s in spellings for at in starts
+        )
 
     def search(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self.text, re.IGNORECASE)

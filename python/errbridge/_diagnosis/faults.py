@@ -188,26 +188,21 @@ def _reshape(case: Case) -> Finding:
     return Finding(error, [array], odd)
 
 
-def _is_borne_out(axis: Axis, complaint: Complaint) -> bool:
-    numbers, shape = set(complaint.numbers), axis.operand.facts.shape or ()
-    if not numbers:  # NumPy's `stack` gives no sizes at all.
-        return True
-    if not complaint.search(r"shapes.*\("):
-        return axis.size in numbers
-    # It quotes whole shapes, though a matrix product may have folded the leading axes.
-    folded = (math.prod(shape[:-1]), *shape[-1:])
-    return axis.size in numbers and (numbers >= set(shape) or numbers >= set(folded))
-
-
 def _shapes(case: Case) -> Finding:
     odd = suspects.misshapen(case.names.models, case.complaint.numbers)
+    denied = {each for each in case.call.arrays if case.complaint.denies(each.facts.shape)}
+    changed = set(denied)
     for first, second in sizes.conflicts(case.call):
-        if _is_borne_out(first, case.complaint) and _is_borne_out(second, case.complaint):
+        unsaid = {axis.operand for axis in (first, second) if case.complaint.lacks(axis.size)}
+        changed |= unsaid
+        if not unsaid and denied.isdisjoint((first.operand, second.operand)):
             error = errors.size_conflict(
                 case.call.operation, case.axis(first), first.size, case.axis(second), second.size
             )
             return Finding(error, [first.operand, second.operand], odd)
-    return case.quoting(errors.call_shapes, odd)
+    doubted = {id(source.value) for operand in changed for source in operand.sources}
+    kept = [source for source in case.call.sources if id(source.value) not in doubted]
+    return case.quoting(errors.call_shapes, odd)._replace(operands=kept)
 
 
 #: For each subject that is a mistake in the operands, the rule that finds it.

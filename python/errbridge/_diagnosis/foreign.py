@@ -10,8 +10,8 @@ from errbridge._diagnosis.faults import RULES, Case, Finding
 from errbridge._diagnosis.frames import Step, is_framework, steps_of
 from errbridge._diagnosis.names import Names
 
-#: The parts of PyTorch whose frames call an operation with the tensors that the model gave them.
-_LAYERS = ("torch.nn.functional", "torch.nn.modules.")
+#: The parts of PyTorch whose frames call an operation with the tensors that they were given.
+_LAYERS = ("torch.nn.functional", "torch.nn.modules.", "torch.utils.data._utils.collate")
 _LAYER_PLUMBING = "torch.nn.modules.module"
 
 
@@ -35,7 +35,7 @@ def diagnosis(chain: Sequence[BaseException]) -> BaseError | None:
 def _cases(complaint: Complaint, steps: Sequence[Step]) -> Iterator[Case]:
     """The calls into an array library that failed, from the innermost to the first outside it."""
     for depth, step in enumerate(steps):
-        is_inside = is_framework(step.module)
+        is_inside = step.is_frameworks
         if is_inside and (not step.module.startswith(_LAYERS) or step.module == _LAYER_PLUMBING):
             continue
         call = operands.call_at(step, complaint.numbers)

@@ -12,6 +12,8 @@ from errbridge._diagnosis import bytecode
 from errbridge._diagnosis.reading import UNKNOWN, loaded
 
 _FRAMEWORKS = ("torch", "numpy", "jax", "jaxlib", "opt_einsum")
+#: The methods by which an array's subclass passes a call on.
+_RELAYS = ("__torch_function__", "__torch_dispatch__", "__array_ufunc__", "__array_function__")
 _STANDARD_LIBRARY = os.path.dirname(inspect.__file__) + os.sep
 _PACKAGE_FOLDERS = tuple(f"{os.sep}{name}-packages{os.sep}" for name in ("site", "dist"))
 
@@ -26,13 +28,13 @@ def _is_installed(path: str) -> bool:
     return is_standard or any(folder in path for folder in _PACKAGE_FOLDERS)
 
 
-def is_library(module: str, path: str | None = None) -> bool:
-    """Whether a module is anything but the user's own. `path` is its file, where that is known."""
+def is_library(module: str) -> bool:
+    """Whether a module is anything but the user's own."""
     if module == "__main__":
         return False
     if is_framework(module) or module.partition(".")[0] in ("errbridge", "builtins"):
         return True
-    path = path or loaded(module, "__file__")
+    path = loaded(module, "__file__")
     return _is_installed(path) if type(path) is str else module in sys.builtin_module_names
 
 
@@ -43,9 +45,10 @@ class Step:
         self.frame, self.offset, self.code = frame, offset, frame.f_code
         module = dict.get(frame.f_globals, "__name__")
         self.module: str = module if type(module) is str else ""
-        # Under `python -m`, a library's entry point is `__main__` too.
-        path = self.code.co_filename
-        self.is_users = not is_library(self.module, path) and not _is_installed(path)
+        self.is_frameworks = is_framework(self.module) or self.code.co_name in _RELAYS
+        # The path counts too, as under `python -m` a library's entry point is `__main__`.
+        is_own = not self.is_frameworks and self.module.partition(".")[0] != "errbridge"
+        self.is_users = is_own and not _is_installed(self.code.co_filename)
 
     @functools.cached_property
     def expression(self) -> bytecode.Node:

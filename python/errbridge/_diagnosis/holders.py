@@ -1,6 +1,7 @@
 """Finds an object among the user's variables, and the containers and attributes that they hold."""
 
 import collections
+import inspect
 import itertools
 import types
 from collections.abc import Iterator, Sequence
@@ -35,8 +36,13 @@ class Holders:
                 self._visit(value)
                 if name != "self":
                     self._variables.setdefault(id(value), name)
-        for holder, path, value in itertools.islice(self._members(), _MAX_OBJECTS):
-            if self._visit(value) and not self._holds(value, holder):
+        members = itertools.islice(self._members(), _MAX_OBJECTS)
+        links = [link for link in members if self._visit(link[2])]
+        # Where objects hold each other, an attribute is the likelier to be the reference back.
+        holding = set()
+        for holder, path, value in sorted(links, key=lambda link: link[1].startswith(".")):
+            holding.add(id(holder))
+            if id(value) not in holding or not self._holds(value, holder):
                 self._parents.setdefault(id(value), (id(holder), path))
 
     def _visit(self, value: object) -> bool:
@@ -81,9 +87,17 @@ class Holders:
 def _variables_of(step: Step) -> Iterator[tuple[str, object]]:
     """A frame's own variables, and the globals that its code mentions."""
     found = {name: dict.get(step.frame.f_globals, name) for name in step.code.co_names}
+    # `args[0]` in some wrapper is nobody's name for anything.
+    signature = inspect.getargs(step.code)
+    packed = (signature.varargs, signature.varkw)
     for name, value in (found | step.variables).items():
         # IPython keeps its history under names such as `_` and `_oh`.
-        if type(name) is str and name.isidentifier() and not name.startswith("_"):
+        if (
+            type(name) is str
+            and name.isidentifier()
+            and not name.startswith("_")
+            and name not in packed
+        ):
             yield name, value
 
 

@@ -105,8 +105,11 @@ def install() -> None:
 
     The hooks that were there before still run. A second call changes nothing.
     """
+    from errbridge._process import fatal  # `diagnosing` has no need of its compiled handler.
+
+    fatal.install()
     _hook(sys, "excepthook", lambda kind, exception, traceback: exception)
     _hook(threading, "excepthook", lambda args: args.exc_value)
-    get_shell = reading.loaded("IPython", "get_ipython")
-    if get_shell is not None and (shell := get_shell()) is not None:
-        _hook(shell, "showtraceback", _shown_by_ipython)
+    shell = reading.loaded("IPython.core.interactiveshell", "InteractiveShell")
+    if shell is not None and shell.initialized():
+        _hook(shell.instance(), "showtraceback", _shown_by_ipython)

@@ -101,7 +101,9 @@ class Names:
         """Which module was running, if one was."""
         if not self.models.running:
             return ""
-        module = self.models.running[0].receiver
+        modules = [step.receiver for step in self.models.running]
+        # A model may run a helper that is no part of it, and so has no path.
+        module = next((each for each in modules if self.models.module_path(each)), modules[0])
         path, root = self.models.module_path(module), self.models.root(module)
         places = [path, self.models.goes_by_keys(root) and self.models.variable(root)]
         where = " in ".join(f"`{place}`" for place in places if place)

@@ -88,6 +88,9 @@ class Call:
     arguments: list[Operand]
     keywords: dict[str, Operand] = dataclasses.field(default_factory=dict)
     callee: Any = UNKNOWN
+    #: The object whose attribute the callee is, unless that is an array.
+    owner: Any = UNKNOWN
+    #: Whether it is a method of an array.
     is_method: bool = False
     #: Whether the function called is an array library's.
     is_frameworks: bool = False
@@ -183,7 +186,9 @@ class _Reader:
         elif not name:  # A variable may be an alias.
             name = getattr(function, "__name__", "") if _belongs_to_framework(function) else ""
         name = _PUBLIC_NAMES.get(name, name or callee.text)
-        return Call(name, [], callee=function, is_frameworks=callee.from_framework)
+        return Call(
+            name, [], callee=function, owner=callee.owner, is_frameworks=callee.from_framework
+        )
 
     def _arguments(self, nodes: Iterable[Node]) -> Iterator[tuple[str | None, Operand]]:
         for node in nodes:

@@ -15,7 +15,10 @@ UNKNOWN: Any = object()
 _MRO, _NAMESPACE, _MODULE, _NAME = (
     vars(type)[name].__get__ for name in ("__mro__", "__dict__", "__module__", "__name__")
 )
+_GLOBALS = vars(types.ModuleType)["__dict__"].__get__
 _NAMED_TUPLE_FIELD = type(vars(collections.namedtuple("Pair", "first"))["first"])
+#: What Python, pybind11 and nanobind put in a class for a method.
+_METHODS = (("builtins", "function"), ("builtins", "instancemethod"), ("nanobind", "nb_method"))
 _TORCH_TABLES = ("_parameters", "_buffers", "_modules")
 _TORCH_CONTAINERS = "torch.nn.modules.container"
 
@@ -27,7 +30,7 @@ def is_a(value: object, cls: type | tuple[type, ...]) -> bool:
 def loaded(module: str, name: str) -> Any:
     """A member of a module that the program has imported, or else None."""
     found = sys.modules.get(module)
-    return None if found is None else own_attributes(found).get(name)
+    return _GLOBALS(found).get(name) if is_a(found, types.ModuleType) else None
 
 
 def is_torch_module(value: object) -> bool:
@@ -100,12 +103,17 @@ def attribute(owner: object, name: str) -> Any:
 
 def _unless_computed(member: object) -> Any:
     is_plain = class_attribute(type(member), "__get__") is UNKNOWN
-    return member if is_plain or is_a(member, types.FunctionType) else UNKNOWN
+    is_method = (class_module(member), class_name(member)) in _METHODS
+    return member if is_plain or is_method else UNKNOWN
 
 
 def torch_table(module: object, name: str) -> dict[str, Any]:
     """A PyTorch module's `_parameters`, `_buffers` or `_modules`."""
-    table = own_attributes(module).get(name)
+    return table_in(own_attributes(module), name)
+
+
+def table_in(attributes: Mapping[str, Any], name: str) -> dict[str, Any]:
+    table = attributes.get(name)
     return table if type(table) is dict or type(table) is collections.OrderedDict else {}
 
 

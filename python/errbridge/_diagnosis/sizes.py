@@ -61,7 +61,7 @@ def _contracted(left: Operand, right: Operand) -> _Pairs:
 
 
 def _product(call: Call) -> _Pairs:
-    left, right = call.argument(0, "input"), call.argument(1, "other", "mat2")
+    left, right = call.argument(0, "input", "a"), call.argument(1, "other", "mat2", "b")
     yield from _contracted(left, right)
     if call.operation != "dot":
         yield from _broadcast(left, right, skipped=2)

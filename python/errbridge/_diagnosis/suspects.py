@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from errbridge._diagnosis import arrays, reading
-from errbridge._diagnosis.models import Models
+from errbridge._diagnosis.models import Layer, Models
 from errbridge._diagnosis.operands import Operand
 
 #: With more odd parameters than this, the model was probably meant to be so.
@@ -42,37 +42,53 @@ class Suspect(NamedTuple):
     help: str = ""
 
 
-def _parameters(models: Models) -> Iterator[tuple[Any, str, Any]]:
-    for layer in models.layers:
-        for key, parameter in reading.torch_table(layer, "_parameters").items():
-            if parameter is not None:
-                yield layer, key, parameter
+def _read(models: Models, fact: str) -> list[tuple[Layer, str, Any]]:
+    """Each parameter of the running model, as its layer, its key and one fact about it."""
+    places = [
+        (layer, key)
+        for layer in models.active
+        for key, parameter in layer.parameters.items()
+        if parameter is not None
+    ]
+    values = places and arrays.read_each([layer.parameters[key] for layer, key in places], fact)
+    return [
+        (*place, value) for place, value in zip(places, values, strict=True) if value is not None
+    ]
+
+
+def _suspect(layer: Layer, key: str, remark: str, fix: str = "") -> Suspect:
+    return Suspect(Operand.of(layer.parameters[key], owner=layer.module), remark, fix)
 
 
 def misshapen(models: Models, sizes: Collection[int]) -> list[Suspect]:
     """Parameters with another shape than their layer's settings, in a size that the error has."""
+    bases = {name: reading.loaded("torch.nn", name) for name, _ in _BUILT_FOR}
+    kinds: dict[int, str] = {}
     found = []
-    for layer, key, parameter in _parameters(models):
-        kind = reading.class_name(layer).removeprefix("NonDynamicallyQuantizable")
-        if (kind, key) not in _BUILT_FOR or not reading.class_module(layer).startswith("torch.nn."):
+    for layer, key, shape in _read(models, "shape"):
+        if id(cls := type(layer.module)) not in kinds:
+            kinds[id(cls)] = next((name for name in bases if issubclass(cls, bases[name])), "")
+        try:
+            expected = _BUILT_FOR[kinds[id(cls)], key](layer.attributes)
+        except KeyError:  # It is another kind of layer, or its `__init__` was not called.
             continue
-        expected = _BUILT_FOR[kind, key](reading.own_attributes(layer))
-        shape = arrays.describe(parameter).shape
-        for axis, (size, meant) in enumerate(zip(shape or (), expected, strict=False)):
-            is_odd = type(meant) is int and size not in (0, meant)
-            if is_odd and any(seen and seen % size == 0 for seen in sizes):
-                remark = f"but its {kind} was built for a size of {meant} on axis {axis}"
-                found.append(Suspect(Operand.of(parameter, owner=layer), remark))
+        # A quantised layer keeps its settings, and packs its weight into a class of its own.
+        if shape == expected or reading.class_name(layer.parameters[key]) != "Parameter":
+            continue
+        for axis, (size, meant) in enumerate(zip(shape, expected, strict=False)):
+            if size not in (0, meant) and any(seen and seen % size == 0 for seen in sizes):
+                remark = f"but its {kinds[id(cls)]} was built for a size of {meant} on axis {axis}"
+                found.append(_suspect(layer, key, remark))
                 break
     return found if len(found) <= _MAX_SUSPECTS else []
 
 
 def odd_ones(models: Models, fact: str, values: Collection[str]) -> list[Suspect]:
     """The few parameters whose `dtype` or `device` is one of `values`, unlike all the others'."""
-    groups: dict[str, dict[int, tuple[Any, Any]]] = {}
-    for layer, _, parameter in _parameters(models):
-        if value := getattr(arrays.describe(parameter), fact):
-            groups.setdefault(value, {})[id(parameter)] = (layer, parameter)
+    by_value: dict[object, dict[int, tuple[Layer, str]]] = {}
+    for layer, key, value in _read(models, fact):
+        by_value.setdefault(value, {}).setdefault(id(layer.parameters[key]), (layer, key))
+    groups = {str(value).removeprefix("torch."): group for value, group in by_value.items()}
     if len(groups) != 2:
         return []
     (rare, few), (usual, many) = sorted(groups.items(), key=lambda group: len(group[1]))
@@ -83,7 +99,7 @@ def odd_ones(models: Models, fact: str, values: Collection[str]) -> list[Suspect
     has, verb = ("are on", "move") if fact == "device" else ("have dtype", "convert")
     remark = f"but {len(many)} of the model's {len(many) + len(few)} parameters {has} {usual}"
     fix = f"load values into {{}} on {usual}" if rare == "meta" else f"{verb} {{}} to {usual}"
-    return [Suspect(Operand.of(tensor, owner=layer), remark, fix) for layer, tensor in few.values()]
+    return [_suspect(layer, key, remark, fix) for layer, key in few.values()]
 
 
 def _inputs(models: Models) -> Iterator[arrays.Facts]:

@@ -1,0 +1,1 @@
+add_nanobind_module(kernels_nanobind "${CMAKE_CURRENT_LIST_DIR}/kernels_nanobind.cpp")

@@ -1,0 +1,199 @@
+"""Each operand gets the name that its caller would use, and the report has the caller's line."""
+
+import collections
+import dataclasses
+import types
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import errbridge
+from support.diagnosis import caught, diagnosed, diagnosed_line
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scale = nn.Parameter(torch.ones(4))
+        self.register_buffer("shift", torch.zeros(4))
+        self.up, self.down = nn.Linear(4, 6), nn.Linear(6, 4, bias=False)
+
+    def forward(self, x):
+        return x + self.down(self.up(x * self.scale + self.shift))
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(*(Block() for _ in range(12)))
+
+    def forward(self, x):
+        return self.layers(x)
+
+
+@pytest.fixture
+def model():
+    return Net()
+
+
+def test_the_whole_report(model, monkeypatch, request):
+    monkeypatch.chdir(request.path.parent)
+    model.layers[7].down.weight = nn.Parameter(torch.ones(4, 7))
+    line = Block.forward.__code__.co_firstlineno + 1
+    assert errbridge.report(diagnosed(model, torch.ones(2, 4))).splitlines() == [
+        "errbridge.ShapeError: `linear` needs equal sizes, but axis 1 of `input` has 6"
+        " and axis 1 of `model.layers.7.down.weight` has 7",
+        f"  --> test_names.py:{line}:20",
+        "   |",
+        f"{line} |         return x + self.down(self.up(x * self.scale + self.shift))",
+        "   |                    ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^",
+        "note: `input` has shape (2, 6) and dtype float32, on cpu",
+        "note: `model.layers.7.down.weight` has shape (4, 7) and dtype float32, on cpu,"
+        " but its Linear was built for a size of 6 on axis 1",
+        "note: while running the Linear `model.layers.7.down`",
+        "more: python -m errbridge explain errbridge.size_conflict",
+    ]
+
+
+def test_a_buffer_of_a_part_that_is_called_alone(model):
+    block = model.layers[3]
+    block.shift = torch.zeros(5)
+    assert "model.layers.3.shift" in diagnosed(block, torch.ones(4)).tensors
+
+
+def test_a_parameter_with_no_module_running(model):
+    x = torch.ones(5)
+    for block in model.layers[2:3]:
+        with pytest.raises(RuntimeError) as raised:
+            block.up.weight @ x
+        assert errbridge.diagnose(raised.value).tensors == ["model.layers.2.up.weight", "x"]
+
+
+def test_a_librarys_model_goes_by_the_keys_of_its_checkpoint():
+    student = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 2)
+    student.layers[1].linear1.double()
+    error = diagnosed(student, torch.ones(1, 2, 4))
+    assert "layers.1.linear1.weight" in error.tensors
+    assert error.context[-1] == "while running the Linear `layers.1.linear1` in `student`"
+
+
+def test_a_tied_weight_goes_by_the_layer_that_is_running():
+    tied = nn.ModuleDict({"embed": nn.Embedding(9, 4), "head": nn.Linear(4, 9, bias=False)})
+    tied.head.weight = tied.embed.weight
+    assert "tied.head.weight" in diagnosed(tied.head, torch.ones(5)).tensors
+
+
+def test_a_promoted_dtype_is_traced_to_its_parameter(model):
+    model.layers[5].scale.data = torch.ones(4).double()
+    error = diagnosed(model, torch.ones(4))
+    assert error.tensors == ["input", "model.layers.5.up.weight", "model.layers.5.scale"]
+    assert error.help == "convert `model.layers.5.scale` to float32"
+
+
+def test_an_odd_parameter_is_not_blamed_for_an_odd_input(model):
+    model.layers[5].scale.data = torch.ones(4).double()
+    error = diagnosed(model, torch.ones(4).double())
+    assert error.tensors == ["input", "model.layers.0.up.weight"]
+
+
+def test_a_wider_result_is_traced_to_its_parameter(model):
+    model.layers[9].down.weight = nn.Parameter(torch.ones(5, 6))
+    assert diagnosed(model, torch.ones(4)).tensors == ["model.layers.9.down.weight", "x"]
+
+
+def test_the_librarys_argument_gets_the_users_name():
+    embed, batch = nn.Embedding(5, 2), {"ids": torch.tensor([7])}
+    with pytest.raises(IndexError) as raised:
+        embed(batch["ids"])
+    error = errbridge.diagnose(raised.value)
+    assert error.tensors == ['batch["ids"]', "embed.weight"]
+    assert [label.text.strip() for label in error.labels] == ['embed(batch["ids"])']
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    w: object
+
+
+W = np.ones((4, 5))
+
+
+@pytest.mark.parametrize(
+    ("code", "holder", "name"),
+    [
+        ("x @ h.w", types.SimpleNamespace(w=W), "h.w"),
+        ("x @ h.w", Slotted(W), "h.w"),
+        ("x @ h.w", collections.namedtuple("Pair", "v w")(0, W), "h.w"),
+        ("x @ h['a'][-1]", {"a": [0, W]}, 'h["a"][-1]'),
+        ("i = 1; x @ h[i]", (0, W), "h[1]"),
+        ("x @ h['a']", collections.UserDict(a=W), 'h["a"]'),
+        ("np.dot(*h)", None, "h[1]"),
+        ("np.dot(x, **h)", {"b": W}, 'h["b"]'),
+        ("np.dot(x, h, out=None if x.size else h)", W, "h"),
+        ("product = np.dot; product(\n  x,\n  h,\n)", W, "h"),
+        ("(lambda: [x @ w for w in (h,)])()", W, "w"),
+    ],
+)
+def test_variables_attributes_and_subscripts(code, holder, name):
+    x = np.ones((2, 3))
+    error = diagnosed_line(code, np=np, x=x, h=[x, W] if holder is None else holder)
+    assert (error.code, error.tensors[1]) == ("errbridge.size_conflict", name)
+
+
+def test_an_operand_that_depends_on_a_branch_is_not_guessed():
+    error = diagnosed_line("x @ (a if x.size else b)", x=np.ones(3), a=np.ones(4), b=np.ones(4))
+    assert (error.code, error.tensors) == ("errbridge.call_shapes", ["x"])
+
+
+def test_a_loops_variable_is_placed_in_its_list():
+    weights = [np.ones((3, 3)), np.ones((4, 3))]
+    error = diagnosed_line("for w in weights: x = x @ w", x=np.ones(3), weights=weights)
+    assert (
+        error.context[1]
+        == "`w` has shape (4, 3) and dtype float64, on cpu, and is also `weights[1]`"
+    )
+
+
+def test_self_is_replaced_in_a_model_of_plain_objects():
+    class Layer:
+        def __init__(self, rows):
+            self.w = np.ones((rows, 3))
+
+        def __call__(self, x):
+            return x @ self.w
+
+    net = types.SimpleNamespace(layers=[Layer(3), Layer(4)])
+    net.layers[1].parent = net
+    code = "for layer in net.layers: layer(x)"
+    assert diagnosed_line(code, net=net, x=np.ones(3)).tensors == ["x", "net.layers[1].w"]
+
+
+def test_a_rewritten_assert_shows_none_of_pytests_variables():
+    q, k = torch.ones(2, 3), torch.ones(5, 4)
+
+    def check():
+        assert q.matmul(k.T).any()
+
+    error = diagnosed(check)
+    assert error.tensors == ["q", "k"]
+    assert error.message.endswith("axis 1 of `q` has 3 and axis 0 of a view of `k` has 4")
+
+
+def test_the_cause_of_a_wrapper_is_diagnosed():
+    def step(x, w):
+        try:
+            return x @ w
+        except ValueError as exception:
+            raise KeyError("step 3") from exception
+
+    exception = caught(step, np.ones(3), np.ones(4))
+    error = errbridge.diagnose(exception)
+    assert (error.code, error.tensors) == ("errbridge.size_conflict", ["x", "w"])
+    assert error.__cause__ is exception
+
+
+def test_an_exception_that_was_only_being_handled_is_not():
+    code = "try: x @ w\nexcept ValueError: {}['key']"
+    assert diagnosed_line(code, x=np.ones(3), w=np.ones(4)) is None

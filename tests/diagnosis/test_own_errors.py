@@ -1,0 +1,135 @@
+"""An errbridge error keeps its class, code and fields, and gains what the caller passed."""
+
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import errbridge
+from errbridge import errors
+from errbridge._diagnosis.caller import add_names
+from errbridge.tensor import Signature, Spec
+from support import native
+from support.diagnosis import caught, diagnosed, diagnosed_line
+
+GOOD, BAD = np.ones(3, "float32"), np.ones(4, "float64")
+
+
+@pytest.fixture(params=["kernels_ext", "kernels_nanobind"])
+def kernels(request):
+    return native.module(request.param)
+
+
+class Layer(nn.Module):
+    def __init__(self, kernel):
+        super().__init__()
+        self.kernel, self.up = kernel, nn.Linear(2, 2)
+
+    def forward(self, x):
+        self.kernel(x, self.up.weight)
+        return x
+
+
+def test_a_kernels_argument_is_the_callers_parameter(kernels):
+    model = nn.Sequential(*(Layer(kernels.project) for _ in range(12)))
+    model[7].double()
+    original = caught(model, torch.ones(2))
+    before = original.to_dict()
+    error = errbridge.diagnose(original)
+    assert (type(error), error.code) == (errbridge.DTypeError, "errbridge.input_dtype")
+    assert error.fields == {"tensor": "w", "expected": "float32", "actual": "float64"}
+    assert error.tensors == ["w", "model.7.up.weight"]
+    assert error.context == [
+        "`w` is the caller's `model.7.up.weight`",
+        "`model.7.up.weight` has shape (2, 2) and dtype float64, on cpu",
+        "while running the Layer `model.7`",
+    ]
+    assert [label.text.strip() for label in error.labels] == ["self.kernel(x, self.up.weight)"]
+    assert error.__cause__ is original
+    assert original.to_dict() == before
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "kernels.project(other, mine)",
+        "kernels.project(w=mine, x=other)",
+        "plan.project(other, mine)",
+        "method = plan.project; method(other, mine)",
+        "kernels.project_unnamed(good, mine)",
+        "try: kernels.project(other, mine)\nexcept Exception as e: raise OSError from e",
+    ],
+)
+def test_ways_to_call(kernels, code):
+    variables = {"good": GOOD, "other": BAD.copy(), "mine": BAD}
+    error = diagnosed_line(code, kernels=kernels, plan=kernels.Plan(), **variables)
+    assert (error.code, error.tensors) == ("errbridge.input_dtype", ["w", "mine"])
+    assert error.context[0] == "`w` is the caller's `mine`"
+
+
+def test_of_two_arguments_that_fit_neither_is_chosen(kernels):
+    error = diagnosed_line("kernels.project_unnamed(a, b)", kernels=kernels, a=BAD.copy(), b=BAD)
+    assert error.context[0] == "the caller passed `a`, `b`"
+    assert not any("`w` is" in line for line in error.context)
+
+
+def test_an_operator_of_pytorch_is_read_from_its_schema(kernels):
+    library = torch.library.Library(kernels.__name__, "DEF")
+    library.define("project(Tensor x, Tensor w) -> ()")
+    library.impl("project", kernels.project, "CPU")
+    operator = getattr(torch.ops, kernels.__name__).project
+    a, b = torch.ones(2).double(), torch.ones(2).double()
+    for code in ("operator(a, b)", "operator.default(a, b)"):
+        assert diagnosed_line(code, operator=operator, a=a, b=b).tensors == ["w", "b"]
+
+
+def test_python_code_that_raises_about_its_own_argument():
+    def kernel(x, w):
+        raise errors.input_dtype("w", "float32", "float64")
+
+    error = diagnosed_line("kernel(a, p['v'])", kernel=kernel, a=GOOD, p={"v": BAD})
+    assert error.tensors == ["w", 'p["v"]']
+
+
+def test_each_related_error_gets_its_own_names():
+    signature = Signature(x=Spec("float32"), w=Spec("float32"))
+    for code in ("signature.check(a, b)", "signature.check(w=b, x=a)"):
+        error = diagnosed_line(code, signature=signature, a=BAD, b=BAD.copy())
+        assert [each.tensors for each in (error, *error.related)] == [["x", "a"], ["w", "b"]]
+        assert error.__cause__.related[0].tensors == ["w"]
+
+
+def test_names_that_were_added_in_place_are_not_said_twice():
+    def kernel(w):
+        error = errors.input_dtype("w", "float32", "float64")
+        add_names(error, {"w": w}, sys._getframe(1))
+        raise error
+
+    original = caught(exec, "kernel(mine)", {"kernel": kernel, "mine": BAD})
+    assert original.tensors == ["w", "mine"]
+    assert str(errbridge.diagnose(original)) == str(original)
+    with pytest.raises(errbridge.DTypeError), errbridge.diagnosing():
+        raise original
+    assert not hasattr(original, "__notes__")
+
+
+def test_a_note_on_an_own_error_has_only_what_is_new(kernels):
+    @errbridge.diagnosing()
+    def run(mine):
+        with errbridge.diagnosing():
+            kernels.project(GOOD, mine)
+
+    [note] = caught(run, BAD).__notes__
+    assert note.splitlines()[0] == "note: `w` is the caller's `mine`"
+    assert "expected float32" not in note
+
+
+def test_a_diagnosis_that_is_raised_stays_as_it_is():
+    first = diagnosed_line("a + b", a=GOOD, b=BAD)
+
+    def reraise(unrelated):
+        raise first
+
+    assert str(diagnosed(reraise, GOOD)) == str(first)

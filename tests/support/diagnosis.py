@@ -1,0 +1,24 @@
+"""Diagnoses what a function or a line of code raises."""
+
+import errbridge
+
+
+def caught(function, *args, **kwargs):
+    try:
+        function(*args, **kwargs)
+    except Exception as exception:
+        return exception
+    raise AssertionError("nothing was raised")
+
+
+def diagnosed(function, *args, **kwargs):
+    return errbridge.diagnose(caught(function, *args, **kwargs))
+
+
+def diagnosed_line(code, **variables):
+    """The code has no source file, and its variables are globals."""
+    return diagnosed(exec, code, variables)
+
+
+def axis(tensor, index):
+    return {"tensor": tensor, "index": index, "name": None}
