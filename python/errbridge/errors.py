@@ -172,6 +172,10 @@ __all__ = [
     'ranks_unreachable',
     'shard_sizes',
     'shards_differ',
+    'ranks_lost',
+    'block_skipped',
+    'group_broken',
+    'pytorch_changed',
     'schedule_setting',
     'schedule_block',
     'schedule_index_width',
@@ -1887,6 +1891,52 @@ def shards_differ(tensor: str, property: str, values: _abc.Sequence[str]) -> Sha
         'the {property} of {tensor} is {values} on the ranks in order, expected one on all',
         '',
         (('tensor', 'tensor', tensor), ('property', 'str', property), ('values', 'list[str]', values),),
+    )
+
+
+def ranks_lost(ranks: _abc.Sequence[int]) -> WorkerTimeoutError:
+    'the ranks {ranks} died, or dropped their connections, before the end of the block'
+    return _v1.make_error(
+        WorkerTimeoutError,
+        'errbridge.ranks_lost',
+        'the ranks {ranks} died, or dropped their connections, before the end of the block',
+        "look in their output, and in the system's log, for how they ended",
+        (('ranks', 'list[int]', ranks),),
+        fatal=True,
+    )
+
+
+def block_skipped(ranks: _abc.Sequence[int]) -> ExecutionError:
+    'the ranks {ranks} ended an outer block without entering this one'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.block_skipped',
+        'the ranks {ranks} ended an outer block without entering this one',
+        'enter each `all_ranks` block, and call `check_shards`, on every rank of its group',
+        (('ranks', 'list[int]', ranks),),
+    )
+
+
+def group_broken() -> ExecutionError:
+    'the connections of the process group were closed, though no rank reported a failure'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.group_broken',
+        'the connections of the process group were closed, though no rank reported a failure',
+        '',
+        (),
+        fatal=True,
+    )
+
+
+def pytorch_changed(version: str, part: str) -> ExecutionError:
+    '`all_ranks` needs {part}, which PyTorch {version} does not have in the expected form'
+    return _v1.make_error(
+        ExecutionError,
+        'errbridge.pytorch_changed',
+        '`all_ranks` needs {part}, which PyTorch {version} does not have in the expected form',
+        'install PyTorch 2.13, which errbridge is tested with',
+        (('version', 'str', version), ('part', 'str', part),),
     )
 
 

@@ -17,6 +17,7 @@
 #include <errbridge/errors/memory.h>
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/process.h>
+#include <errbridge/errors/ranks.h>
 #include <errbridge/errors/schedules.h>
 #include <errbridge/errors/shapes.h>
 #include <errbridge/errors/sharding.h>

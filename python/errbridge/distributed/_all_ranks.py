@@ -1,92 +1,58 @@
-"""A block whose failure on one rank is raised on all of them.
-
-The ranks agree through the job's store, and not through a collective, since the others may be stuck
-in a collective that the failed rank will never join.
-"""
+"""A block whose failure on one rank is raised on all of them."""
 
 import contextlib
-import pickle
-import sys
 import threading
 import time
-from datetime import timedelta
 from types import TracebackType
-from typing import Any
+from typing import Any, Self
 
-import torch
 import torch.distributed as dist
 
-from errbridge import Error, InternalError, errors
-from errbridge._bridge.record import as_text
+from errbridge import BaseError
+from errbridge.distributed import _findings, _hooks, _job, _pytorch
+from errbridge.distributed._block import Block, Outcome
+from errbridge.distributed._findings import Finding, Kind
 
-_WATCH_SECONDS = 0.1
-# How long a rank may sit inside torch.distributed, once another has failed, before it is freed.
-_STUCK_SECONDS = 3.0
-_UNUSED_TAG = 0x65627267
+_TIMEOUT_SECONDS = 1800
+# How long the barriers that prove the groups usable may take. All ranks start them at once.
+_PROOF_SECONDS = 5.0
+_CLOSED = "the process group was closed, as its ranks could not be brought back in step"
 
 
-class all_ranks:
-    """Every rank of `group` has to enter it. If the block fails on any, it raises on all.
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.open: list[Exchange] = []
 
-    They raise the error of the lowest rank that failed, with the others' as `related`. An exception
-    that is not an `errbridge.Error` becomes the cause of an `ExecutionError`. Where ranks are stuck
-    in a collective, the group's connections are closed to free them, and the error is `fatal`.
-    `timeout` is the seconds to wait, at the end of the block, for the other ranks.
-    """
 
-    def __init__(self, group: Any = None, *, timeout: float = 1800) -> None:
-        self._given = group
+_thread = _Thread()
+
+
+class Exchange:
+    """One use of a block. If it ends well, `values` holds each rank's `value`."""
+
+    def __init__(self, group: Any, timeout: float = _TIMEOUT_SECONDS) -> None:
+        self.value: Any = None
+        self.values: list[Any] = []
+        self._group = group
         self._timeout = timeout
+        self._block: Block | None = None
+        #: The last error that an inner block raised, and what it was made of.
+        self._from_inside: tuple[BaseError, list[Finding]] | None = None
 
-    def __enter__(self) -> None:
-        self._alone = not dist.is_initialized() or dist.get_rank(self._given) < 0
-        if self._alone:
-            return
-        self._group: Any = self._given or dist.group.WORLD
-        self._ranks: list[int] = dist.get_process_group_ranks(self._group)
-        self._rank = dist.get_rank()
-        store = dist.distributed_c10d._get_process_group_store(self._group)
-        count = store.add(f"errbridge/entered/{self._rank}", 1)
-        self._store: Any = dist.PrefixStore(f"errbridge/{count}", store)
-        self._first_collective = self._collectives()
-        self._left = threading.Event()
-        self._watcher = threading.Thread(
-            target=self._watch, args=(threading.get_ident(),), daemon=True
-        )
-        self._watcher.start()
-
-    def _collectives(self) -> int:
-        try:
-            return int(self._group._get_sequence_number_for_group())
-        except (RuntimeError, AttributeError):  # This back end does not count them.
-            return 0
-
-    def _watch(self, thread: int) -> None:
-        """Frees this rank if it waits for one that has failed."""
-        waited = 0.0
-        with contextlib.suppress(RuntimeError):  # The store has gone, as `__exit__` will find.
-            while not self._left.wait(_WATCH_SECONDS):
-                if not self._store.check(["failed"]):
-                    continue
-                frame = sys._current_frames().get(thread)
-                inside = frame is not None and frame.f_globals.get("__name__", "").startswith(
-                    "torch.distributed"
-                )
-                waited = waited + _WATCH_SECONDS if inside else 0.0
-                ahead = self._collectives() - self._first_collective > int(
-                    self._store.get("failed")
-                )
-                if ahead or waited > _STUCK_SECONDS:
-                    self._close_connections()
-                    return
-
-    def _close_connections(self) -> None:
-        self._store.set("closed", "")
-        self._group.abort()
-        # gloo ignores that, but closes every connection when a receive times out.
-        with contextlib.suppress(RuntimeError):
-            peer = (self._ranks.index(self._rank) + 1) % len(self._ranks)
-            self._group.recv([torch.empty(1)], peer, _UNUSED_TAG).wait(timedelta(milliseconds=1))
+    def __enter__(self) -> Self:
+        if not dist.is_initialized() or dist.get_rank(self._group) < 0:
+            return self
+        self._timeout = float(self._timeout)
+        job, group = _job.current(), self._group or dist.group.WORLD
+        with contextlib.suppress(dist.DistError):  # The block will report a store that has gone.
+            _ = job.store
+        self._open = _thread.open
+        outer = self._open[-1]._block if self._open else None
+        self._block = block = Block(job, group, dist.get_process_group_ranks(group), outer)
+        block.start_watcher()
+        _hooks.this_thread.closed, _hooks.this_thread.kept = block.nest.closed, job.kept
+        self._open.append(self)
+        return self
 
     def __exit__(
         self,
@@ -94,81 +60,93 @@ class all_ranks:
         exception: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self._alone:
+        block = self._block
+        if block is None:
+            self.values = [self.value]
             return
-        self._left.set()
-        self._watcher.join()
-        try:
-            self._publish(exception)
-            if exception is not None and not isinstance(exception, Exception):
-                self._store.add("read", 1)
-                return
-            error = self._gather()
-        except RuntimeError as failure:
-            if exception is not None:
-                return  # This rank's own error says more than the loss of the store.
-            raise errors.ranks_unreachable(self._rank) from failure
-        if error is not None:
-            raise error.with_traceback(traceback) from (
-                error.__cause__ if isinstance(exception, Error | None) else exception
-            )
+        self._open.remove(self)
+        if not self._open:
+            _hooks.this_thread.closed = None
+        block.stop_watcher()
 
-    def _publish(self, exception: BaseException | None) -> None:
-        is_freed = (
-            isinstance(exception, RuntimeError)
-            and not isinstance(exception, Error)
-            and self._store.check(["closed"])
-        )
-        report = b""
-        if exception is not None and not is_freed:
-            if isinstance(exception, Error):
-                error: Error = pickle.loads(pickle.dumps(exception))
-                error.with_context(f"on rank {self._rank} of {dist.get_world_size()}")
-            else:
-                error = errors.rank_failed(self._rank, str(as_text(exception)))
-                error.__cause__ = exception
-            report = pickle.dumps(error)
-            self._store.compare_set("failed", "", str(self._collectives() - self._first_collective))
-        self._store.set(str(self._rank), report)
+        inner, agreed = self._from_inside or (None, [])
+        if exception is None:
+            ours = []
+        elif exception is inner:
+            ours = _findings.to_pass_on(agreed)
+        else:
+            ours = [_findings.of_exception(exception, block.job.rank, block.job.size, block.name)]
+        if block.nest.were_closed and any(finding.kind == Kind.ECHO for finding in ours):
+            ours = _findings.to_pass_on([*ours, *(block.job.cause or [])])
+        if exception is not None and not isinstance(exception, Exception):
+            block.leave(ours)
+            return
 
-    def _gather(self) -> Error | None:
-        keys = [str(rank) for rank in self._ranks]
-        deadline, pause = time.monotonic() + self._timeout, 0.0001
-        while not self._store.check(keys) and time.monotonic() < deadline:
+        outcome = block.end(ours, self._timeout, self.value)
+        self.values = outcome.values
+        if not outcome.findings:
+            return
+        if outcome.all_came and not outcome.is_fatal:
+            proof = _prove_usable(block)
+            outcome = Outcome([*outcome.findings, *proof.findings], proof.is_fatal)
+        findings = _findings.with_latecomers(outcome.findings, ours)
+
+        is_same = inner is not None and exception is inner and set(findings) <= set(agreed)
+        error = inner if inner is not None and is_same else _findings.as_error(findings)
+        if outcome.is_fatal:
+            if _CLOSED not in error.context:
+                error.with_context(_CLOSED)
+            error._record.fatal = True
+        if self._open:
+            self._open[-1]._from_inside = error, findings
+        if not is_same:
+            is_foreign = exception is not None and not isinstance(exception, BaseError)
+            is_ours = is_foreign and (ours[0] == findings[0] or error.__cause__ is None)
+            raise error.with_traceback(traceback) from (exception if is_ours else error.__cause__)
+
+    def shared(self, error: BaseError) -> BaseError:
+        """Marks an error that every rank has drawn from `values`, so that it counts as one."""
+        if self._block is not None and self._open:
+            finding = _findings.of_all(error, min(self._block.ranks), self._block.name)
+            self._open[-1]._from_inside = error, [finding]
+        return error
+
+
+def _prove_usable(failed: Block) -> Outcome:
+    """Runs a barrier on each group of a block that has failed, and agrees on whether all ended."""
+    proof = failed.sequel()
+    deadline, pause = time.monotonic() + _PROOF_SECONDS, 0.0001
+    try:
+        barriers = list(_pytorch.start_barriers(set(failed.ranks)))
+        while not all(work.is_completed() for work in barriers) and time.monotonic() < deadline:
             time.sleep(pause := min(pause * 2, 0.01))
-        absent = (
-            []
-            if self._store.check(keys)
-            else [r for r in self._ranks if not self._store.check([str(r)])]
-        )
-        found: list[Error] = []
-        if self._store.check(["failed"]):
-            reports = (self._store.get(str(rank)) for rank in self._ranks if rank not in absent)
-            found = [pickle.loads(report) for report in reports if report]
-        if absent:
-            found.append(errors.ranks_missing(absent, self._timeout))
-        closed = bool(found) and self._store.check(["closed"])
-        self._wait_for_readers(len(keys) - len(absent))
-        if not found:
-            return None
-        first, *others = sorted(found, key=lambda error: not isinstance(error, InternalError))
-        for other in others:
-            first.with_related(other)
-        if closed:
-            first.with_context("the process group was closed, to free the ranks that were waiting")
-            first._record.fatal = True
-        return first
+        is_proved = all(work.is_completed() and work.wait() for work in barriers)
+    except RuntimeError:
+        is_proved = False
+    return proof.end([] if is_proved else [_findings.broken_group()], 2 * _PROOF_SECONDS)
 
-    def _wait_for_readers(self, count: int) -> None:
-        """The first rank tidies up. It usually holds the store too, which must outlast the rest."""
-        deadline = time.monotonic() + min(self._timeout, 10)
-        with contextlib.suppress(RuntimeError):  # The outcome is known, whatever the store does.
-            readers = self._store.add("read", 1)
-            if self._rank != self._ranks[0]:
-                return
-            while readers < count and time.monotonic() < deadline:
-                time.sleep(0.0005)
-                readers = self._store.add("read", 0)
-            if readers == len(self._ranks):
-                for key in ("read", "failed", "closed", *map(str, self._ranks)):
-                    self._store.delete_key(key)
+
+class all_ranks:
+    """Every rank of `group` has to enter it. If the block fails on any, it raises on all.
+
+    They raise the error of the lowest rank that failed, with the others' as `related`. An exception
+    that is not an errbridge error becomes the cause of an `ExecutionError`, and a rank that dies is
+    named by `ranks_lost`. Afterwards the group is usable, or it is closed and the error is `fatal`.
+    `timeout` is the seconds to wait, at the end of the block, for ranks that are still alive.
+    """
+
+    def __init__(self, group: Any = None, *, timeout: float = _TIMEOUT_SECONDS) -> None:
+        self._group = group
+        self._timeout = timeout
+        self._uses: list[Exchange] = []
+
+    def __enter__(self) -> None:
+        self._uses.append(Exchange(self._group, self._timeout).__enter__())
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        exception: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._uses.pop().__exit__(kind, exception, traceback)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import torch.distributed as dist
-
 from errbridge import Error, errors
-from errbridge.distributed._all_ranks import all_ranks
+from errbridge.distributed._all_ranks import Exchange
 
 
 def check_shards(
@@ -16,22 +14,15 @@ def check_shards(
     `shard` is anything with a `shape` and a `dtype`. All ranks need the same of both, so that each
     can work out the global size from its own. With `axis=None` the tensor is whole on each.
     """
-    with all_ranks(group):
+    with Exchange(group) as exchange:
         if not hasattr(shard, "shape") or not hasattr(shard, "dtype"):
             raise errors.not_a_tensor(name, 0, type(shard).__name__)
         shape = [int(size) for size in shard.shape]
         if axis is not None and not -len(shape) <= axis < len(shape):
             raise errors.axis_range("check_shards", axis, name, len(shape))
-    ours = (
-        shape,
-        str(shard.dtype).removeprefix("torch."),
-        None if axis is None else axis % len(shape),
-    )
-    gathered: list[Any] = [ours]
-    if dist.is_initialized():
-        gathered *= dist.get_world_size(group)
-        dist.all_gather_object(gathered, ours, group)
-    shapes, dtypes, axes = zip(*gathered, strict=True)
+        dtype = str(shard.dtype).removeprefix("torch.")
+        exchange.value = (shape, dtype, None if axis is None else axis % len(shape))
+    shapes, dtypes, axes = zip(*exchange.values, strict=True)
 
     found: list[Error] = []
     for what, values in (
@@ -48,7 +39,7 @@ def check_shards(
     if found:
         for other in found[1:]:
             found[0].with_related(other)
-        raise found[0]
+        raise exchange.shared(found[0])
     return tuple(
         size * len(shapes) if index == axes[0] else size for index, size in enumerate(shape)
     )

@@ -1,0 +1,302 @@
+"""One rank's way through one block. docs/ranks.md has the states that its methods are named after.
+
+The ranks agree through the job's store, and not through a collective, since the others may be stuck
+in a collective that the failed rank will never join.
+"""
+
+import contextlib
+import sys
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch.distributed as dist
+
+from errbridge import errors
+from errbridge.distributed import _findings, _hooks, _log, _pytorch
+from errbridge.distributed._findings import Finding, Kind
+from errbridge.distributed._job import Job
+from errbridge.distributed._log import Closing, Entry, Log, Report
+from errbridge.distributed._peers import Peers
+from errbridge.distributed._traffic import Traffic, is_ahead
+
+_LOOK_SECONDS = 0.05
+# How long a rank may wait inside torch.distributed, once another has failed, before it is freed.
+_STUCK_SECONDS = 3.0
+# How long the verdict waits for further reports once the groups are closed.
+_GRACE_SECONDS = 2.0
+# How long the first rank, which usually holds the store, waits for the others to read the verdict.
+_LINGER_SECONDS = 5.0
+# The longest wait in a block that follows a fatal error, when no connection can show a death.
+_BLIND_SECONDS = 10.0
+
+
+@dataclass
+class Outcome:
+    """How a block ended, which is the same on each of its ranks."""
+
+    findings: list[Finding] = field(default_factory=list)
+    is_fatal: bool = False
+    #: Whether every rank reported from this block, and none from a block around it.
+    all_came: bool = True
+    values: list[Any] = field(default_factory=list)
+
+
+@dataclass
+class _Nest:
+    """What an outermost block shares with those inside it."""
+
+    were_closed: bool
+    closed: threading.Event = field(default_factory=threading.Event)
+    cause: list[Finding] = field(default_factory=list)
+
+
+class Block:
+    """A block that this rank has entered."""
+
+    def __init__(
+        self, job: Job, group: Any, ranks: list[int], outer: "Block | None", name: str = ""
+    ) -> None:
+        self.job = job
+        self.group = group
+        self.ranks = ranks
+        self.outers: list[Block] = [*outer.outers, outer] if outer else []
+        self.nest: _Nest = outer.nest if outer else _Nest(were_closed=job.cause is not None)
+        self.entered: Counter[str] = Counter()
+        self.name: str = name or self._next_name()
+        self._before = {g.group_name: _pytorch.collectives(g) or 0 for g in _pytorch.groups()}
+        self._peers = Peers(job, group, ranks, were_closed=self.nest.were_closed)
+        self._opened: Log | None = None
+        self._outcome: Outcome | None = None
+        self._stuck_since: float | None = None
+        self._closed_since: float | None = None
+        self._readers = len(ranks)
+        self._first_reader = min(ranks)
+        self._left = threading.Event()
+        self._watcher: threading.Thread | None = None
+
+    def _next_name(self) -> str:
+        # Blocks are numbered within the nearest one that holds all their ranks. So a rank that
+        # fails before an inner block, and never counts it, is in step again after the outer one.
+        scope = next((block for block in reversed(self.outers) if block._holds(self)), None)
+        entered, key = (scope or self.job).entered, f"{self.group.group_name}@{self.ranks[0]}"
+        entered[key] += 1
+        return f"{scope.name if scope else ''}/{key}#{entered[key]}"
+
+    def sequel(self) -> "Block":
+        """A further block of the same ranks, to follow this one."""
+        outer = self.outers[-1] if self.outers else None
+        return Block(self.job, self.group, self.ranks, outer, f"{self.name}+")
+
+    def _holds(self, other: "Block") -> bool:
+        return self.group is other.group or set(self.ranks).issuperset(other.ranks)
+
+    @property
+    def _log(self) -> Log:
+        if self._opened is None:
+            self._opened = Log(self.job.store, self.name, len(self.ranks))
+        return self._opened
+
+    def _traffic(self) -> Traffic:
+        groups = {g.group_name: _pytorch.usage(g, ranks) for g, ranks in _pytorch.groups().items()}
+        before = {block.name: block._before for block in (*self.outers, self)}
+        return Traffic(self.job.rank, groups, dist.get_pg_count(), before)
+
+    # Running
+
+    def start_watcher(self) -> None:
+        """Starts the thread that frees the calling one from a wait that cannot end."""
+        self._watcher = threading.Thread(
+            target=self._watch, args=(threading.get_ident(),), name="errbridge ranks", daemon=True
+        )
+        self._watcher.start()
+
+    def stop_watcher(self) -> None:
+        """Stops that thread. From here on the calling one does the looking."""
+        self._left.set()
+        if self._watcher is not None:
+            self._watcher.join()
+
+    def _watch(self, thread: int) -> None:
+        while not self._left.wait(2 * _LOOK_SECONDS):
+            if self._outcome is not None:
+                self.close([])  # The program may have made another group.
+                continue
+            try:
+                entries = self._look()
+                if entries and self._log.is_decided():
+                    self._read_verdict()  # Now, as the store may be gone by the end of the block.
+                elif entries and not self.nest.closed.is_set() and self._is_stuck(thread, entries):
+                    self._close_unless_in_doubt(_log.findings_in(entries))
+            except RuntimeError:
+                self._lose_store()
+
+    def _is_stuck(self, thread: int, entries: list[Entry]) -> bool:
+        ours = self._traffic()
+        if any(is_ahead(ours, r.traffic, r.block) for r in self._comparable(entries)):
+            return True
+        frame = sys._current_frames().get(thread)
+        module = frame.f_globals.get("__name__") if frame else None
+        if module not in (_pytorch.WAITING_MODULE, _hooks.__name__):
+            self._stuck_since = None
+            return False
+        self._stuck_since = self._stuck_since or time.monotonic()
+        return time.monotonic() > self._stuck_since + _STUCK_SECONDS
+
+    def _comparable(self, entries: list[Entry]) -> list[Report]:
+        names = {block.name for block in (*self.outers, self)}
+        return [report for report in _log.reports_in(entries).values() if report.block in names]
+
+    def _look(self, *, thorough: bool = False) -> list[Entry]:
+        """Acts on a dead peer or a closing, and gives the log if it holds any trouble."""
+        entries = self._log.read() if self._log.is_alarmed() else []
+        is_logged = any(isinstance(entry, Closing) for entry in entries)
+        if is_logged:
+            self.close(_log.findings_in(entries))
+        elif not self.nest.closed.is_set():
+            cause = self._peers.cause_to_close(thorough=thorough)
+            if cause is not None:
+                self.close([*cause, *_log.findings_in(entries)])
+        if self.nest.closed.is_set():
+            self._closed_since = self._closed_since or time.monotonic()
+            if not is_logged:
+                self._log.write(Closing(_findings.to_pass_on(self.nest.cause)))
+                entries = self._log.read()
+        return entries
+
+    # Closed
+
+    def close(self, cause: list[Finding]) -> None:
+        """Closes this rank's groups, which ends every wait in this block and those around it."""
+        self.nest.cause = _findings.to_blame([*self.nest.cause, *cause])
+        self.nest.closed.set()
+        self.job.close(self.nest.cause)
+
+    def _close_unless_in_doubt(self, cause: list[Finding]) -> None:
+        """Closed connections can no longer show who has died, so that is settled first."""
+        found = self._peers.cause_to_close(thorough=True)
+        if found is not None or not self._peers.suspects:
+            self.close([*cause, *(found or [])])
+
+    def _lose_store(self) -> None:
+        cause = [_findings.of_absence(errors.ranks_unreachable(self.job.rank), "")]
+        if not self.nest.closed.is_set():
+            # Time for rank 0's connections to close, and then for each rank to look at them.
+            time.sleep(0.25)
+            if self._peers.first_rank_alone_is_gone():
+                cause.append(_findings.of_absence(errors.ranks_lost([0]), "then"))
+            time.sleep(0.5)
+        known = self._opened.last_read if self._opened else []
+        self.close([*cause, *_log.findings_in(known)])
+        self._outcome = self._outcome or Outcome(self.nest.cause, is_fatal=True)
+
+    # Waiting
+
+    def end(self, findings: list[Finding], timeout: float, value: Any = None) -> Outcome:
+        """Reports how the block ended here, and waits for the verdict."""
+        try:
+            if self._outcome is None:
+                self._log.write(Report(self.name, self._traffic(), findings, value))
+                limit = min(timeout, _BLIND_SECONDS) if self.nest.were_closed else timeout
+                self._wait(limit, has_failed=bool(findings))
+                self._read_verdict(with_values=value is not None)
+        except RuntimeError:
+            self._lose_store()
+        assert self._outcome is not None
+        self._linger(self._outcome)
+        return self._outcome
+
+    def leave(self, findings: list[Finding]) -> None:
+        """Reports an interrupt or an exit, and does not wait for the verdict."""
+        with contextlib.suppress(RuntimeError):
+            if self._outcome is None:
+                # Nothing is closed here: a handler of Ctrl-C on every rank may yet use the group.
+                self._log.write(Report(self.name, self._traffic(), findings, stays=False))
+                self._log.sign_off()
+            if self.job.rank == 0:
+                self._log.wait_for_readers(len(self.ranks), _LINGER_SECONDS)
+
+    def _wait(self, timeout: float, *, has_failed: bool) -> None:
+        start = time.monotonic()
+        next_look, pause = start + (0 if has_failed else _LOOK_SECONDS), 0.00002
+        while not self._log.is_decided():
+            now = time.monotonic()
+            if now >= next_look:
+                self._judge(self._look(thorough=has_failed), timeout, now - start)
+                next_look, has_failed = now + _LOOK_SECONDS, False
+            time.sleep(pause := min(pause * 1.5, 0.01))
+
+    def _judge(self, entries: list[Entry], timeout: float, waited: float) -> None:
+        """Gives the verdict, if the log is complete or will get no better."""
+        if self._copy_outer_reports() or not waited < timeout:
+            entries = self._log.read()
+        if not entries:
+            return
+        findings = _log.findings_in(entries)
+        lost = {finding.rank for finding in findings if finding.kind == Kind.LOST}
+        absent = sorted(set(self.ranks) - _log.reports_in(entries).keys() - lost)
+        if self._closed_since is not None:
+            if not absent or time.monotonic() > self._closed_since + _GRACE_SECONDS:
+                self._log.decide(len(entries))
+        elif not absent:
+            # A loss in these reports came with a closing, which the next look will log.
+            if not lost or self.nest.were_closed:
+                self._log.decide(len(entries))
+        elif not waited < timeout and not self._peers.suspects:
+            missing = _findings.of_absence(errors.ranks_missing(absent, timeout), self.name)
+            self._log.write(Closing([missing]))
+            self._log.decide(len(self._log.read()))
+
+    def _copy_outer_reports(self) -> bool:
+        """Stands in for each rank that has ended an outer block, and so will never end this one."""
+        copied = False
+        for outer in self.outers:
+            reports = _log.reports_in(outer._log.read())
+            ended = {r for r in self.ranks if r in reports and reports[r].block == outer.name}
+            # In this order, since a rank that did come reported here before it did there.
+            for rank in ended - _log.reports_in(self._log.read()).keys() if ended else ():
+                if not outer._holds(self):  # Its count of blocks will never be right again.
+                    self._log.write(Closing(reports[rank].findings))
+                self._log.copy(reports[rank])
+                copied = True
+        return copied
+
+    # Decided
+
+    def _read_verdict(self, *, with_values: bool = False) -> None:
+        length = self._log.verdict or 0
+        outcome = self._conclude(self._log.read(length)[:length]) if length else Outcome()
+        if with_values and not outcome.findings and not outcome.is_fatal:
+            reports = _log.reports_in(self._log.read(len(self.ranks)))
+            outcome.values = [reports[rank].value for rank in self.ranks]
+        self._outcome = outcome
+        if outcome.is_fatal:
+            self.close(outcome.findings)
+        with contextlib.suppress(RuntimeError):  # The outcome is known, whatever the store does.
+            self._log.sign_off()
+
+    def _conclude(self, entries: list[Entry]) -> Outcome:
+        findings, reports = _log.findings_in(entries), _log.reports_in(entries)
+        skipped = sorted(rank for rank, report in reports.items() if report.block != self.name)
+        if skipped and not findings:
+            findings = [_findings.of_absence(errors.block_skipped(skipped), self.name)]
+        is_fatal = _log.is_fatal(entries) or (bool(findings) and self.nest.were_closed)
+        if is_fatal and not findings:
+            if not any(isinstance(entry, Closing) for entry in entries):
+                return Outcome()  # With no failure, what is under way is the program's business.
+            findings = [_findings.broken_group()]
+        lost = [finding.rank for finding in findings if finding.kind == Kind.LOST]
+        readers = set(self.ranks).difference(skipped, lost) or {self.job.rank}
+        self._readers, self._first_reader = len(readers), min(readers)
+        return Outcome(findings, is_fatal, all_came=not skipped)
+
+    def _linger(self, outcome: Outcome) -> None:
+        """The first rank outlasts the readers, as it may hold the store, and then tidies up."""
+        if self.job.rank == self._first_reader:
+            with contextlib.suppress(RuntimeError):
+                # After a fatal verdict a late rank may still come to read it.
+                is_read = self._log.wait_for_readers(self._readers, _LINGER_SECONDS)
+                if is_read and not outcome.is_fatal:
+                    self._log.delete()

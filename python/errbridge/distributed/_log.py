@@ -1,0 +1,137 @@
+"""What the ranks share about one block: a log in the job's store, and the verdict on it.
+
+The verdict is the length of the log at the moment that some rank judged it complete. Only the first
+to be written counts, so all ranks read the same entries, and draw the same conclusion from them.
+"""
+
+import io
+import pickle
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import torch.distributed as dist
+
+from errbridge.distributed._findings import Finding, Kind, to_blame
+from errbridge.distributed._traffic import Traffic, in_step
+
+#: The verdict that every rank ended the block well, for which nobody has to read the log.
+HEALTHY = 0
+
+# One counter holds both the healthy reports and, in these units, every other entry.
+_ALARM = 1 << 32
+
+
+@dataclass(frozen=True)
+class Report:
+    """That a rank has reached the end of a block."""
+
+    block: str
+    traffic: Traffic
+    findings: list[Finding]
+    value: Any = None
+    #: False after an interrupt or an exit, which takes the rank out of all that follows.
+    stays: bool = True
+
+
+@dataclass(frozen=True)
+class Closing:
+    """That the groups cannot be used again, and why."""
+
+    findings: list[Finding]
+
+
+Entry = Report | Closing
+
+
+def reports_in(entries: list[Entry]) -> dict[int, Report]:
+    """The first report of each rank."""
+    return {e.traffic.rank: e for e in reversed(entries) if isinstance(e, Report)}
+
+
+def findings_in(entries: list[Entry]) -> list[Finding]:
+    """The findings to blame."""
+    return to_blame(finding for entry in entries for finding in entry.findings)
+
+
+def is_fatal(entries: list[Entry]) -> bool:
+    """Whether a complete log leaves any doubt that the groups can be used again."""
+    return (
+        any(isinstance(entry, Closing) or not entry.stays for entry in entries)
+        or any(finding.kind == Kind.ECHO for entry in entries for finding in entry.findings)
+        or not in_step([report.traffic for report in reports_in(entries).values()])
+    )
+
+
+class Log:
+    """One rank's view of a block's keys. Any method raises `RuntimeError` if the store has gone."""
+
+    def __init__(self, store: Any, block: str, size: int) -> None:
+        self._store = dist.PrefixStore(block, store)
+        self._size = size
+        self._seen: tuple[int, list[Entry]] = (0, [])
+        self.verdict: int | None = None
+
+    def write(self, entry: Entry) -> None:
+        """Appends an entry. The last of the healthy reports gives the verdict."""
+        self._store.append("entries", pickle.dumps(entry))
+        if not isinstance(entry, Report) or entry.findings:
+            self._store.add("count", _ALARM)
+        elif self._store.add("count", 1) == self._size:
+            self.decide(HEALTHY)
+
+    def copy(self, report: Report) -> None:
+        """Appends the report of a rank that has ended an outer block without entering this one."""
+        self._store.append("entries", pickle.dumps(report))
+        self._store.add("count", _ALARM)
+
+    def _count(self) -> int:
+        return int(self._store.get("count")) if self._store.check(["count"]) else 0
+
+    def is_alarmed(self) -> bool:
+        """Whether the log holds anything but healthy reports."""
+        return self._count() >= _ALARM
+
+    def read(self, at_least: int = 0) -> list[Entry]:
+        """The entries so far. They are fetched only if there are new ones."""
+        count, (seen, entries) = self._count(), self._seen
+        if count != seen or len(entries) < at_least:
+            data = self._store.get("entries")
+            stream, entries = io.BytesIO(data), []
+            while stream.tell() < len(data):
+                entries.append(pickle.load(stream))
+            self._seen = count, entries
+        return entries
+
+    @property
+    def last_read(self) -> list[Entry]:
+        """The entries that this rank has fetched."""
+        return self._seen[1]
+
+    def decide(self, length: int) -> None:
+        """Proposes a verdict, and learns the one that stands."""
+        self.verdict = int(self._store.compare_set("verdict", "", str(length)))
+
+    def is_decided(self) -> bool:
+        """Whether there is a verdict."""
+        if self.verdict is None and self._store.check(["verdict"]):
+            self.verdict = int(self._store.get("verdict"))
+        return self.verdict is not None
+
+    def sign_off(self) -> None:
+        """Says that this rank needs the keys no more."""
+        self._store.add("readers", 1)
+
+    def wait_for_readers(self, count: int, seconds: float) -> bool:
+        """Whether `count` ranks signed off in time."""
+        deadline, pause = time.monotonic() + seconds, 0.00002
+        while self._store.add("readers", 0) < count:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(pause := min(pause * 1.5, 0.01))
+        return True
+
+    def delete(self) -> None:
+        """Takes the block's keys out of the store."""
+        for key in ("entries", "count", "verdict", "readers"):
+            self._store.delete_key(key)

@@ -1,0 +1,176 @@
+"""Process groups, as a block needs them. All use of PyTorch's private parts is here.
+
+docs/ranks.md lists those parts. Each is checked before the first block relies on it.
+"""
+
+import contextlib
+import enum
+import hashlib
+import re
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from errbridge import errors
+from errbridge.distributed._traffic import Route, Usage
+
+#: The module that a rank is in while it waits for a collective, a message or a new group.
+WAITING_MODULE = dist.barrier.__module__
+
+_UNUSED_TAG = 0x65627267
+_CLOSED_HERE = "Application timeout caused pair closure"
+_ECHO = re.compile(rf"gloo/transport/(?!.*Timed out)|{_CLOSED_HERE}|monitoredBarrier")
+
+# Taken before `_hooks` wraps it, since a probe is none of the program's traffic.
+_receive = dist.ProcessGroup.recv
+# A probe moves gloo's count and ours, and a reader must not come between the two.
+_counting = threading.Lock()
+
+
+class Link(enum.Enum):
+    """The state of the connection to a peer."""
+
+    OPEN = enum.auto()
+    CLOSED_HERE = enum.auto()
+    CLOSED_THERE = enum.auto()
+
+
+class Ledger:
+    """The messages that this rank has started on one group."""
+
+    def __init__(self) -> None:
+        self.sent: Counter[Route] = Counter()
+        self.received: Counter[Route] = Counter()
+        #: How far messages have moved gloo's one count of collectives and messages.
+        self.messages = 0
+        self.is_closed = False
+
+
+_ledgers: weakref.WeakKeyDictionary[Any, Ledger] = weakref.WeakKeyDictionary()
+
+
+def ledger(group: Any) -> Ledger:
+    """The ledger of a group, which lasts as long as the group does."""
+    return _ledgers.get(group) or _ledgers.setdefault(group, Ledger())
+
+
+def _require(holds: bool, part: str) -> None:
+    if not holds:
+        raise errors.pytorch_changed(str(torch.__version__), part)
+
+
+def check_private_parts() -> None:
+    """Raises `pytorch_changed` unless the private parts are as this module expects."""
+    table = getattr(getattr(dist.distributed_c10d, "_world", None), "pg_group_ranks", None)
+    _require(isinstance(table, dict) and dist.group.WORLD in table, "_world.pg_group_ranks")
+    for name in ("_get_sequence_number_for_group", "get_group_store"):
+        _require(hasattr(dist.ProcessGroup, name), f"ProcessGroup.{name}")
+
+
+def groups() -> dict[Any, list[int]]:
+    """Each group that this rank is in, with its ranks."""
+    table = dist.distributed_c10d._world.pg_group_ranks.copy()
+    return {g: list(ranks) for g, ranks in table.items() if isinstance(g, dist.ProcessGroup)}
+
+
+def has_gloo(group: Any) -> bool:
+    """Whether gloo carries the group's CPU tensors."""
+    try:
+        return "cpu:gloo" in dist.get_backend_config(group)
+    except (ValueError, KeyError):  # It has been destroyed.
+        return False
+
+
+def collectives(group: Any) -> int | None:
+    """How many collectives this rank has started on a group, if its back end counts them."""
+    with _counting:
+        try:
+            count: int = group._get_sequence_number_for_group()
+        except RuntimeError:
+            return None
+        return count - ledger(group).messages if group.name() == "gloo" else count
+
+
+def usage(group: Any, ranks: list[int]) -> Usage:
+    """This rank's use of a group so far."""
+    book = ledger(group)
+    return Usage(ranks, collectives(group), book.sent.copy(), book.received.copy())
+
+
+def attempt(world: Any) -> str:
+    """A name that all ranks share, and that no earlier job on the same store had.
+
+    torchrun keeps its store across restarts, and its count of them differs between nodes. The
+    addresses that gloo published to connect these very processes are what they have in common.
+    """
+    store = world.get_group_store()
+    if not has_gloo(world):
+        return str(store.add(f"errbridge/joined/{world.rank()}", 1))
+    _require(store.check([f"cpu//0/{world.rank()}"]), "gloo's keys in the store")
+    addresses = store.get("cpu//0/0") + store.get(f"cpu//0/{world.size() - 1}")
+    return hashlib.sha256(addresses).hexdigest()[:16]
+
+
+def _listen(group: Any, peer: int) -> Any:
+    """Starts a receive that nothing will answer. gloo refuses it if the connection is closed."""
+    with _counting:
+        work = _receive(group, [torch.empty(1, device="cpu")], peer, _UNUSED_TAG)
+        ledger(group).messages += 1
+    return work
+
+
+def probe(group: Any, peer: int) -> Link:
+    """The state of gloo's connection to a rank of the group.
+
+    The peer's kernel keeps it open while the peer lives, however slow, stopped or busy that is.
+    """
+    try:
+        _listen(group, peer)
+    except RuntimeError as refusal:
+        return Link.CLOSED_HERE if _CLOSED_HERE in str(refusal) else Link.CLOSED_THERE
+    return Link.OPEN
+
+
+def close_groups() -> None:
+    """Closes every group of this rank, so that whatever waits on one, or later uses it, raises."""
+    for group in groups():
+        if ledger(group).is_closed:
+            continue
+        ledger(group).is_closed = True
+        with contextlib.suppress(RuntimeError):  # Not every back end can.
+            group.abort()
+        # gloo ignores that, but closes all of a group's connections when a receive times out.
+        for peer in range(group.size() if has_gloo(group) else 0):
+            if peer != group.rank():
+                with contextlib.suppress(RuntimeError):
+                    _listen(group, peer).wait(timedelta(milliseconds=1))
+
+
+def start_barriers(within: set[int]) -> Iterator[Any]:
+    """Starts a barrier on each gloo group that has no rank outside `within`.
+
+    gloo pairs a barrier only with a barrier that has the same place in the order of collectives,
+    and runs it after all earlier ones. So it ends on every rank only if nothing stale is left.
+    """
+    options = dist.BarrierOptions()
+    options.device = torch.device("cpu")
+    for group, ranks in groups().items():
+        if has_gloo(group) and within.issuperset(ranks):
+            yield group.barrier(options)
+
+
+def is_broken_connection(exception: BaseException) -> bool:
+    """Whether an exception says only that a peer, or this rank, has closed a connection."""
+    if isinstance(exception, dist.DistNetworkError):
+        return True
+    if isinstance(exception, dist.DistBackendError) and "abort" in str(exception):
+        return True
+    return type(exception) in (RuntimeError, dist.DistBackendError) and bool(
+        _ECHO.search(str(exception))
+    )
