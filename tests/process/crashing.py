@@ -5,11 +5,18 @@ import resource
 import time
 from pathlib import Path
 
+import pytest
+
 from support import native
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
 SOURCE = Path(__file__).with_name("faults.cpp")
+
+
+def unsanitized(*values):
+    """A case in which ASan would step in, with its allocator or with a handler that exits."""
+    return pytest.param(*values, marks=pytest.mark.unsanitized)
 
 
 def library(name="faults"):

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from process.crashing import library, line_of
+from process.crashing import library, line_of, unsanitized
 from support import native
 
 
@@ -15,9 +15,9 @@ def program(code, before="", name="faults"):
     return "\n".join(
         [
             "import ctypes, faulthandler, os, signal, sys, threading, time",
-            "import errbridge._process.fatal",
+            "import errbridge",
             before,
-            "errbridge._process.fatal.install()",
+            "errbridge.install()",
             f"faults = ctypes.CDLL({library(name)!r})",
             textwrap.dedent(code),
             "print('carried on')",
@@ -43,9 +43,9 @@ def assert_reported(done, culprit="null_read", number=signal.SIGSEGV):
         ("null_read", signal.SIGSEGV, "the faulting address is 0x4"),
         ("null_call", signal.SIGSEGV, "the faulting address is 0x0"),
         ("smash_stack", signal.SIGSEGV, "smash_stack at"),
-        ("bus_error", signal.SIGBUS, "the faulting address is"),
+        unsanitized("bus_error", signal.SIGBUS, "the faulting address is"),
         ("uncaught", signal.SIGABRT, "not caught: std::runtime_error: row 7 is torn"),
-        pytest.param("corrupt_heap", signal.SIGABRT, "free", marks=pytest.mark.unsanitized),
+        unsanitized("corrupt_heap", signal.SIGABRT, "free"),
     ],
 )
 def test_a_crash_is_reported(function, number, text):
@@ -63,6 +63,14 @@ def test_a_stack_overflow_with_its_breadcrumbs():
     assert "overflow(int)" in done.stderr
 
 
+def test_a_script_that_is_run_by_the_command(tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(f"import ctypes\nctypes.CDLL({library()!r}).null_read()")
+    done = native.run([sys.executable, "-m", "errbridge", "run", script])
+    assert_reported(done)
+    assert "train.py:2 in <module>" in done.stderr
+
+
 def test_a_constructor_at_load():
     assert_reported(run("", name="faults_at_load"), "Table")
 
@@ -70,7 +78,7 @@ def test_a_constructor_at_load():
 @pytest.mark.parametrize(
     ("before", "code"),
     [
-        ("errbridge._process.fatal.install()", "faults.null_read()"),
+        ("errbridge.install()", "faults.null_read()"),
         ("", "faults.on_threads()"),
         ("signal.signal(signal.SIGSEGV, print)", "faults.null_read()"),
         ("signal.signal(signal.SIGCHLD, signal.SIG_IGN)", "faults.null_read()"),
@@ -135,20 +143,19 @@ def test_files_that_took_its_descriptors_are_left_alone(tmp_path):
 def test_a_forked_child_has_a_report_of_its_own():
     code = """
         if os.fork() == 0:
-            faults.bus_error()
-        assert os.wait()[1] & 0x7F == signal.SIGBUS
+            faults.uncaught()
+        assert os.wait()[1] & 0x7F == signal.SIGABRT
         faults.null_read()
     """
     done = run(code)
     assert_reported(done)
-    assert 0 < done.stderr.index("  bus_error at") < done.stderr.index("killed by SIGSEGV")
+    assert 0 < done.stderr.index("  uncaught at") < done.stderr.index("killed by SIGSEGV")
 
 
 def test_in_a_worker_the_parent_makes_the_only_report():
     code = """
         def crash(path):
-            import errbridge._process.fatal
-            errbridge._process.fatal.install()
+            errbridge.install()
             ctypes.CDLL(path).null_read()
         try:
             errbridge.isolated(crash, faults._name)

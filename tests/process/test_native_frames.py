@@ -13,7 +13,7 @@ import pytest
 import errbridge
 from errbridge._process import symbols
 from errbridge.testing import raises
-from process.crashing import SOURCE, caller, library, line_of
+from process.crashing import SOURCE, caller, library, line_of, unsanitized
 from support import native
 
 
@@ -35,10 +35,10 @@ def places(error):
         ("null_read", {"signal": "SIGSEGV", "address": 4, "exception": None}),
         ("null_call", {"signal": "SIGSEGV", "address": 0}),
         ("smash_stack", {"signal": "SIGSEGV", "address": None}),
-        ("bus_error", {"signal": "SIGBUS"}),
-        ("divide", {"signal": "SIGFPE", "address": None}),
+        unsanitized("bus_error", {"signal": "SIGBUS"}),
+        unsanitized("divide", {"signal": "SIGFPE", "address": None}),
         ("uncaught", {"signal": "SIGABRT", "exception": "std::runtime_error: row 7 is torn"}),
-        pytest.param("corrupt_heap", {"signal": "SIGABRT"}, marks=pytest.mark.unsanitized),
+        unsanitized("corrupt_heap", {"signal": "SIGABRT"}),
     ],
 )
 def test_the_culprit_has_its_function_file_and_line(function, fields):
@@ -164,8 +164,8 @@ def test_without_the_compiled_handler(tmp_path):
     (packages,) = tmp_path.glob("lib/*/site-packages")
     (packages / "errbridge").symlink_to(native.ROOT / "python/errbridge")
     (packages / "cloudpickle").symlink_to(Path(cloudpickle.__file__).parent)
-    code = """import crashes_ext, errbridge._process.fatal
-errbridge._process.fatal.install()
+    code = """import crashes_ext, errbridge
+errbridge.install()
 def die():
     crashes_ext.die("segfault", "image")
 try:
