@@ -17,7 +17,7 @@ import weakref
 from errbridge._process import lifeline, wire
 from errbridge._process.evidence import DUMP_SIGNAL, Evidence, above_standard_streams
 from errbridge._process.postmortem import Remains
-from errbridge._process.surroundings import Surroundings
+from errbridge._process.surroundings import Surroundings, import_path
 
 _KEPT_STDERR = 4096
 # A process that the worker forked may hold its socket open, so its death is polled for as well.
@@ -74,10 +74,11 @@ def _socket_pair() -> list[int]:
 
 class Process:
     def __init__(self) -> None:
-        self._surroundings = Surroundings.now()
         self._stderr_tail = b""
         self._stderr_text = codecs.getincrementaldecoder("utf-8")("backslashreplace")
         with _starting, contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+            self._surroundings = Surroundings()
+            ours.callback(self._surroundings.close)
             ends = []
             for make_pair in (_socket_pair, _socket_pair, os.pipe):
                 our_end, their_end = map(above_standard_streams, make_pair())
@@ -93,7 +94,7 @@ class Process:
             command = [sys.executable, "-c", _START, *map(str, files)]
             self._child = _Child(
                 subprocess.Popen(
-                    [*command, *self._surroundings.import_path],
+                    [*command, *import_path()],
                     stdin=subprocess.DEVNULL,
                     stderr=stderr,
                     pass_fds=files,
@@ -124,8 +125,7 @@ class Process:
     def call(self, request: bytes, deadline: float) -> bytearray:
         """Sends a call, after whatever has changed around it, and waits for the reply."""
         self._stderr_tail = b""
-        earlier, self._surroundings = self._surroundings, Surroundings.now()
-        self._send(pickle.dumps(self._surroundings.since(earlier)), request, deadline=deadline)
+        self._send(pickle.dumps(self._surroundings.changes()), request, deadline=deadline)
         return self.receive(deadline)
 
     def _send(self, *parts: bytes, deadline: float) -> None:

@@ -1,11 +1,13 @@
 """What a call takes from its process: the folder, umask, environment and import path."""
 
+import contextlib
 import os
 import posix
 import sys
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from errbridge._process import trails
+from errbridge._process.evidence import above_standard_streams
 
 
 class Changes(NamedTuple):
@@ -30,46 +32,51 @@ class Changes(NamedTuple):
             os.chdir(self.folder)
 
 
-def _umask() -> int | None:
-    """The umask, where Linux tells it. `os.umask` would change it under other threads to ask."""
-    try:
-        with open("/proc/self/status", "rb", buffering=0) as status:
-            return int(status.read(256).partition(b"\nUmask:")[2][:5], 8)
-    except (OSError, ValueError):
-        return None
+def import_path() -> list[str]:
+    return [entry for entry in sys.path if isinstance(entry, str)]
 
 
-class Surroundings(NamedTuple):
-    #: The path, and the inode, which tells a folder from the one that it replaced.
-    folder: tuple[str, int] | None
-    umask: int | None
-    variables: dict[bytes, bytes]
-    path: list[str]
+class Surroundings:
+    """Follows this process for one worker. It runs before every call, and so has to be quick."""
 
-    @classmethod
-    def now(cls) -> Self:
+    def __init__(self) -> None:
+        # Linux tells the umask here. `os.umask` would change it under other threads to ask.
+        self._status: int | None = None
+        with contextlib.suppress(OSError):
+            self._status = above_standard_streams(os.open("/proc/self/status", os.O_RDONLY))
+        self._last = self._now()
+
+    def close(self) -> None:
+        if self._status is not None:
+            os.close(self._status)
+
+    def _now(self) -> tuple[tuple[int, int] | None, bytes, dict[bytes, bytes], list[str]]:
         try:
-            folder = os.getcwd(), os.stat(os.curdir).st_ino
-        except OSError:  # It has been removed.
+            # Unlike its path, this tells a folder from one that has taken its place.
+            folder = (here := os.stat(os.curdir)).st_dev, here.st_ino
+        except OSError:
             folder = None
-        # `os.environ` keeps its data in this dictionary, and is a hundred times slower to copy.
-        return cls(folder, _umask(), posix.environ.copy(), sys.path.copy())
+        status = b"" if self._status is None else os.pread(self._status, 256, 0)
+        umask = status.partition(b"\nUmask:\t")[2][:4]
+        # `os.environ` keeps its data in this dictionary, and is far slower to copy.
+        return folder, umask, posix.environ.copy(), sys.path.copy()
 
-    @property
-    def import_path(self) -> list[str]:
-        return [entry for entry in self.path if isinstance(entry, str)]
-
-    def since(self, earlier: Self) -> Changes | None:
-        if self == earlier:
+    def changes(self) -> Changes | None:
+        """What has changed since this was last asked, if anything has."""
+        earlier, self._last = self._last, self._now()
+        if earlier == self._last:
             return None
-        variables = {
-            name: self.variables.get(name)
-            for name, _ in self.variables.items() ^ earlier.variables.items()
-            if name != trails.VARIABLE.encode()  # Each process has its own.
-        }
+        folder, umask, variables, path = self._last
+        earlier_folder, earlier_umask, earlier_variables, earlier_path = earlier
+        new_folder = None
+        if folder != earlier_folder:
+            with contextlib.suppress(OSError):  # It has been removed.
+                new_folder = os.getcwd()
+        names = {name for name, _ in variables.items() ^ earlier_variables.items()}
+        names.discard(trails.VARIABLE.encode())  # Each process has its own.
         return Changes(
-            self.folder[0] if self.folder and self.folder != earlier.folder else None,
-            self.umask if self.umask != earlier.umask else None,
-            variables,
-            self.import_path if self.path != earlier.path else None,
+            new_folder,
+            int(umask, 8) if umask != earlier_umask else None,
+            {name: variables.get(name) for name in names},
+            import_path() if path != earlier_path else None,
         )
