@@ -4,8 +4,8 @@
 
 #include <pybind11/pybind11.h>
 
-#if !defined(PYBIND11_VERSION_HEX) || PYBIND11_VERSION_HEX < 0x020B0000
-#error "errbridge needs pybind11 2.11 or later"
+#if !defined(PYBIND11_VERSION_HEX) || PYBIND11_VERSION_HEX < 0x020C0000
+#error "errbridge needs pybind11 2.12 or later"
 #else
 
 // IWYU pragma: begin_exports

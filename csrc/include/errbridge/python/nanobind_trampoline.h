@@ -16,7 +16,8 @@ class NanobindTrampoline {
   EB_COLD static void install(nanobind::handle function, nanobind::handle scope, const char* name,
                               const Binding& binding) {
     static std::atomic<bool> checked{false};
-    if (!checked.exchange(true)) check_refusal();
+    if (!checked) check_refusal();
+    checked = true;
     Dispatcher& dispatcher = dispatcher_of(function.ptr());
     const auto count = static_cast<std::size_t>(Py_SIZE(function.ptr()));
 

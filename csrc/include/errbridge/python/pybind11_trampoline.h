@@ -48,7 +48,8 @@ class Trampoline : pybind11::cpp_function {
 
   EB_COLD static void install(pybind11::handle function) {
     static std::atomic<bool> checked{false};
-    if (!checked.exchange(true)) check_refusal();
+    if (!checked) check_refusal();
+    checked = true;
     if (!suits(function)) return;
     PyMethodDef* method = method_of(function);
     if (method == nullptr || method_in(self_of(function)) != method) fail("makes functions");
