@@ -38,12 +38,11 @@ class Diagnosis : public Inspector<Library> {
   // may have raised it, so it is kept if an overload takes the arguments.
   EB_COLD PyObject* raise(Ref cause, Ref unproven) {
     const Status failure = explain();
-    Ref exception;
     if (this->interrupt) {
       restore_error(std::move(this->interrupt));
     } else if (unproven && acceptable_) {
       restore_error(std::move(unproven));
-    } else if ((exception = type_error(failure))) {
+    } else if (const Ref exception = type_error(failure)) {
       if (cause) PyException_SetCause(exception.get(), cause.release());
       PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(exception.get())), exception.get());
     }
