@@ -5,7 +5,7 @@
 
 #include "cpu/executable.h"
 #include "fusion.h"
-#include "module.h"
+#include "sources.h"
 
 namespace errbridge::bindings {
 
@@ -17,13 +17,15 @@ struct Prepared {
 };
 
 struct BoundFusion {
-  fusion::Fusion fusion;
+  Sources sources;
+  fusion::Fusion fusion{sources};
+  // The definition's mistakes until it ends, each with the value that it refused, if any.
+  std::vector<std::pair<fusion::ValueId, Status>> mistakes;
   size_t positions = 0;  // How many inputs a call has.
   // What has run on the host, by all that was checked about its inputs.
   std::map<std::vector<int64_t>, std::shared_ptr<const Prepared>> plans;
 
-  explicit BoundFusion(std::function<TensorOrigin(fusion::ValueId)> source)
-      : fusion(std::move(source)) {}
+  explicit BoundFusion(const py::object& front_end) : sources(front_end) {}
 };
 
 using Coordinates = std::map<std::string, int64_t>;

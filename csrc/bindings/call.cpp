@@ -9,7 +9,7 @@ namespace errbridge::bindings {
 BoundCall::BoundCall(const BoundFusion& fusion, const py::tuple& given, Coordinates coordinates)
     : fusion_(fusion) {
   if (given.size() != fusion.positions) {
-    unreadable_.add(errors::input_count(fusion.positions, given.size()));
+    unreadable_.add(fusion.fusion.inputs().wrong_count(fusion.positions, given.size()));
     return;
   }
   const std::vector<fusion::ValueId>& values = fusion.fusion.inputs().values();
@@ -39,7 +39,10 @@ Status BoundCall::read_scalar(const fusion::ScalarInput& input, TensorId id, py:
   if (input.element >= 0) {
     const bool is_list = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
     if (!is_list || py::len(object) != static_cast<size_t>(input.length)) {
-      return input.element > 0 ? Status() : errors::not_a_vector(input.position, input.length);
+      if (input.element > 0) return {};
+      return fusion_.fusion.declared().program().at(
+          static_cast<fusion::ValueId>(id.value),
+          errors::not_a_vector(input.position, input.length));
     }
     item = object[py::int_(input.element)];
   }

@@ -8,21 +8,38 @@ using fusion::ValueId;
 // An integer, or a scalar's ID in a tuple of its own.
 using Integers = std::vector<std::variant<int64_t, std::tuple<ValueId>>>;
 
-// `source(id)` gives a value's name, or None, and its `CallSite`. An error is being reported when
-// it is called, so whatever goes wrong in it leaves the value unnamed.
-std::unique_ptr<BoundFusion> create(const py::function& source) {
-  return std::make_unique<BoundFusion>([source](ValueId id) {
-    TensorOrigin origin;
-    const Result<py::tuple> found = call<py::tuple>(source, id);
-    if (!found.ok()) return origin;
-    origin.name = (*found)[0].cast<std::string>();
-    origin.span = python::CallSite((*found)[1].ptr()).span();
-    return origin;
-  });
+// False for a mistake. A later value may share a name with those in it, so it waits for `finish`.
+Result<bool> accepted(BoundFusion& self, ValueId value, Status status) {
+  if (status.ok()) return true;
+  self.mistakes.emplace_back(value, std::move(status));
+  return false;
 }
 
-Status add(BoundFusion& self, fusion::Value value) {
-  return self.fusion.resolve(self.fusion.add(std::move(value)));
+Result<bool> add(BoundFusion& self, fusion::Value value) {
+  const size_t id = self.fusion.definition().values.size();
+  Status status = self.fusion.add(std::move(value));
+  if (self.fusion.definition().values.size() == id) return status;
+  return accepted(self, static_cast<ValueId>(id), std::move(status));
+}
+
+// For a definition that has failed, the exception of each mistake, or None for one that repeats.
+Result<py::list> finish(BoundFusion& self, bool has_failed) {
+  py::list exceptions;
+  if (!has_failed) {
+    EB_RETURN_IF_ERROR(self.fusion.resolve(self.fusion.finish()));
+    return exceptions;
+  }
+  const fusion::Program& program = self.fusion.declared().program();
+  std::vector<Status> errors;
+  for (const auto& [value, status] : std::exchange(self.mistakes, {})) {
+    errors.push_back(value == fusion::kNoValue ? status : program.at(value, status));
+  }
+  for (const Status& error : self.sources.resolve(program, std::move(errors))) {
+    PyObject* exception = error.ok() ? py::none().release().ptr() : python::to_exception(error);
+    if (exception == nullptr) return python::fetch_error();
+    exceptions.append(py::reinterpret_steal<py::object>(exception));
+  }
+  return exceptions;
 }
 
 Status check_ids(const BoundFusion& self, const std::vector<ValueId>& ids) {
@@ -32,21 +49,23 @@ Status check_ids(const BoundFusion& self, const std::vector<ValueId>& ids) {
   return {};
 }
 
-Status add_tensor(BoundFusion& self, const tensor::Spec& spec,
-                  std::vector<std::optional<bool>> contiguity, std::vector<int64_t> stride_order) {
+Result<bool> add_tensor(BoundFusion& self, const tensor::Spec& spec,
+                        std::vector<std::optional<bool>> contiguity,
+                        std::vector<int64_t> stride_order) {
   EB_ASSERT(spec.shape && spec.dtypes.size() == 1);
   return add(self, fusion::TensorInput{self.positions++, spec, std::move(contiguity),
                                        std::move(stride_order)});
 }
 
 // The elements of a vector input share one position, which its last one uses up.
-Status add_scalar(BoundFusion& self, const std::string& dtype, int element, int length) {
+Result<bool> add_scalar(BoundFusion& self, const std::string& dtype, int element, int length) {
   EB_ASSIGN_OR_RETURN(const auto type, tensor::parse_dtype(dtype));
   const size_t position = element + 1 == length ? self.positions++ : self.positions;
   return add(self, fusion::ScalarInput{position, type, element, length});
 }
 
-Status add_literal(BoundFusion& self, py::handle number, const std::optional<std::string>& dtype) {
+Result<bool> add_literal(BoundFusion& self, py::handle number,
+                         const std::optional<std::string>& dtype) {
   const std::optional<fusion::Scalar> value = to_scalar(number);
   EB_CHECK(value, errors::invalid_setting("value",
                                           "of type " + std::string(Py_TYPE(number.ptr())->tp_name),
@@ -58,9 +77,9 @@ Status add_literal(BoundFusion& self, py::handle number, const std::optional<std
   return add(self, fusion::Literal{*value, type});
 }
 
-Status add_operation(BoundFusion& self, std::string kind, std::string spelling,
-                     std::vector<ValueId> operands, const std::vector<Integers>& arguments,
-                     const std::optional<std::string>& dtype) {
+Result<bool> add_operation(BoundFusion& self, std::string kind, std::string spelling,
+                           std::vector<ValueId> operands, const std::vector<Integers>& arguments,
+                           const std::optional<std::string>& dtype) {
   EB_RETURN_IF_ERROR(check_ids(self, operands));
   fusion::Operation operation{std::move(kind), std::move(spelling), std::move(operands), {}, {}};
   for (const Integers& argument : arguments) {
@@ -78,10 +97,11 @@ Status add_operation(BoundFusion& self, std::string kind, std::string spelling,
   return add(self, std::move(operation));
 }
 
-Status add_output(BoundFusion& self, ValueId value, std::optional<ValueId> alias,
-                  std::optional<std::vector<int64_t>> stride_order) {
+Result<bool> add_output(BoundFusion& self, ValueId value, std::optional<ValueId> alias,
+                        std::optional<std::vector<int64_t>> stride_order) {
   EB_RETURN_IF_ERROR(check_ids(self, {value, alias.value_or(value)}));
-  return self.fusion.resolve(
+  return accepted(
+      self, fusion::kNoValue,
       self.fusion.add_output({value, alias.value_or(fusion::kNoValue), std::move(stride_order)}));
 }
 
@@ -111,17 +131,23 @@ std::optional<fusion::Scalar> to_scalar(py::handle number) {
     if (overflow == 0) return value;
     const uint64_t large = PyLong_AsUnsignedLongLong(object);
     if (PyErr_Occurred() == nullptr) return large;
-    PyErr_Clear();
+    PyErr_Clear();  // It can only be an OverflowError.
     return std::nullopt;
   }
-  if (!py::isinstance(number, py::module_::import("numpy").attr("generic"))) return std::nullopt;
+  // By its name, since nothing can be imported at shutdown.
+  const py::tuple bases = py::reinterpret_borrow<py::tuple>(Py_TYPE(object)->tp_mro);
+  const bool is_numpys = std::any_of(bases.begin(), bases.end(), [](py::handle base) {
+    return std::string_view(reinterpret_cast<PyTypeObject*>(base.ptr())->tp_name) ==
+           "numpy.generic";
+  });
+  if (!is_numpys) return std::nullopt;
   const py::object item = number.attr("item")();
   return Py_TYPE(item.ptr()) == Py_TYPE(object) ? std::nullopt : to_scalar(item);
 }
 
 void bind_definition(py::module_& module) {
   py::class_<BoundFusion> fusion(module, "Fusion", py::module_local());
-  fusion.def(py::init(&create));
+  fusion.def(py::init<const py::object&>());
   fusion.def("__len__",
              [](const BoundFusion& self) { return self.fusion.definition().values.size(); });
   def(fusion, "add_tensor", &add_tensor);
@@ -135,8 +161,7 @@ void bind_definition(py::module_& module) {
     EB_RETURN_IF_ERROR(check_ids(self, {id}));
     return self.fusion.declared().typed(id).is_scalar;
   });
-  def(fusion, "finish",
-      [](BoundFusion& self) { return self.fusion.resolve(self.fusion.finish()); });
+  def(fusion, "finish", &finish);
   def(module, "nearest", &tensor::nearest);
 }
 

@@ -16,6 +16,18 @@ py::tuple to_tuple(const fusion::Sizes& sizes) {
   return tuple;
 }
 
+// Lets other threads run. pybind11's own guard would abort the process if it ended meanwhile.
+class GilReleased {
+ public:
+  GilReleased() noexcept = default;
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased() { python::detail::restore_thread(thread_); }
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
 class PythonHost final : public fusion::cpu::Host {
  public:
   PythonHost(const Prepared& prepared, const BoundCall& call, py::handle library)
@@ -40,8 +52,8 @@ class PythonHost final : public fusion::cpu::Host {
       static PyObject* const kEmpty = PyUnicode_InternFromString("empty");
       EB_CHECK(kEmpty != nullptr, allocation_failed(buffer));
       const py::object empty = library_.attr(py::handle(kEmpty));
-      arrays_[index] = py::reinterpret_steal<py::object>(
-          PyObject_Call(empty.ptr(), layouts_[index].ptr(), nullptr));
+      arrays_[index] = py::reinterpret_steal<py::object>(python::detail::or_park(
+          [&] { return PyObject_Call(empty.ptr(), layouts_[index].ptr(), nullptr); }));
       if (!arrays_[index]) {
         const Status failure = python::fetch_error();
         return failure.kind() == Kind::OutOfMemory ? allocation_failed(buffer) : failure;
@@ -65,9 +77,11 @@ class PythonHost final : public fusion::cpu::Host {
           buffer.role == Buffer::Role::Input ? call_.object(buffer.index) : arrays_[access.buffer];
       return py::make_tuple(whole, to_tuple(access.shape), to_tuple(access.strides));
     };
-    Status status = call<void>(library_.attr("matmul"), operand(matmul.left), operand(matmul.right),
-                               arrays_[matmul.result]);
-    if (status.ok()) return status;
+    if (python::detail::call_python(library_.attr("matmul").ptr(), operand(matmul.left).ptr(),
+                                    operand(matmul.right).ptr(), arrays_[matmul.result].ptr())) {
+      return {};
+    }
+    Status status = python::fetch_error();
     const fusion::Node& node = plan_.program.nodes[matmul.node];
     if (status.kind() == Kind::OutOfMemory) return allocation_failed(plan_.buffers[matmul.result]);
     return plan_.program.at(node.value,
@@ -77,7 +91,7 @@ class PythonHost final : public fusion::cpu::Host {
 
   Result<fusion::cpu::Fault> run(const fusion::cpu::Interpreter& kernel, char* const* buffers,
                                  double work) override {
-    std::optional<py::gil_scoped_release> released;
+    std::optional<GilReleased> released;
     if (work > kLongKernel) {
       EB_RETURN_IF_ERROR(signals_.poll());
       released.emplace();

@@ -15,10 +15,6 @@ const tensor::Target& or_any(const tensor::Target* target) {
 
 }  // namespace
 
-Fusion::Fusion(std::function<TensorOrigin(ValueId)> source) {
-  definition_.source = std::move(source);
-}
-
 Status Fusion::add(Value value) {
   EB_ASSERT(!inputs_, "a value was added to a finished definition");
   EB_CHECK(definition_.values.size() < kMaxValues, errors::program_size(kMaxValues));

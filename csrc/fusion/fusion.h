@@ -17,11 +17,12 @@ struct Scheduled {
 
 class Fusion {
  public:
-  explicit Fusion(std::function<TensorOrigin(ValueId)> source);
+  explicit Fusion(FrontEnd& front_end) : definition_{front_end} {}
   Fusion(const Fusion&) = delete;
   Fusion& operator=(const Fusion&) = delete;
 
   // The value gets the next ID even if it is refused, and whatever follows from it is then let be.
+  // The error has no label, since the front end cannot be asked yet.
   Status add(Value value);
   Status add_output(const Returned& output);
   // Ends the definition.

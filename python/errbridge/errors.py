@@ -1249,7 +1249,7 @@ def not_a_scalar(tensor: str, position: int, actual: str, expected: str) -> Vali
         ValidationError,
         'errbridge.not_a_scalar',
         'input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}',
-        '',
+        'pass a Python or NumPy number there',
         (('tensor', 'tensor', tensor), ('position', 'int', position), ('actual', 'str', actual), ('expected', 'dtype', expected),),
     )
 
@@ -1260,7 +1260,7 @@ def not_a_vector(position: int, length: int) -> ValidationError:
         ValidationError,
         'errbridge.not_a_vector',
         'the input at position {position} is not a list of {length} integers',
-        '',
+        'pass a list or a tuple of {length} integers there',
         (('position', 'int', position), ('length', 'int', length),),
     )
 
@@ -1734,7 +1734,7 @@ def not_a_permutation(argument: str, order: _abc.Sequence[int | str], tensor: st
         LayoutError,
         'errbridge.not_a_permutation',
         '`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once',
-        '',
+        'give each number from 0 to {last} once',
         (('argument', 'str', argument), ('order', 'shape', order), ('tensor', 'tensor', tensor), ('last', 'int', last),),
     )
 
@@ -2155,7 +2155,7 @@ def pad_range(before: int, after: int, axis: tuple[str, int] | tuple[str, int, s
         ShapeError,
         'errbridge.pad_range',
         'the widths {before} and {after} cut more from {axis} than its size of {size}',
-        '',
+        'choose widths that together cut no more than {size}',
         (('before', 'int', before), ('after', 'int', after), ('axis', 'axis', axis), ('size', 'int', size),),
     )
 

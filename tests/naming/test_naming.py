@@ -2,7 +2,9 @@
 
 import linecache
 import runpy
+import sys
 import types
+import weakref
 
 import pytest
 
@@ -27,18 +29,33 @@ def helper():
     [
         ("x = make(); found = [x]", ["x"]),
         ("x: int = make(1, k=[1, 2, 3]); found = [x]", ["x"]),
-        ("box.weight = make(); found = [box.weight]", ["weight"]),
+        ("box.weight = make(); found = [box.weight]", ["box.weight"]),
         ("a, b = make(), make(len('')); found = [a, b]", ["a", "b"]),
         ("a, b, c, d = make(), make(), make(), make(); found = [a, b, c, d]", ["a", "b", "c", "d"]),
-        ("a, box.b = make(), make(); found = [a, box.b]", ["a", "b"]),
+        ("a, box.b = make(), make(); found = [a, box.b]", ["a", "box.b"]),
         ("a = b = make(); found = [a]", ["a"]),
         ("found = [(w := make())]", ["w"]),
         ("x = make() if box else None; found = [x]", ["x"]),
         ("x = helper(); found = [x]", ["x"]),
-        ("found = [make()]", [None]),
+        ("found = [make()]", ["found[0]"]),
         ("found = [make() for _ in 'a']", [None]),
         ("found = []; x = found.append(make())", [None]),
-        ("x = {}; x[0] = make(); found = [x[0]]", [None]),
+        ("x = {}; x[0] = make(); found = [x[0]]", ["x[0]"]),
+        ("p = {}; p['wv'] = make(); found = [*p.values()]", ['p["wv"]']),
+        ("p = {}; k = 'é'; p[k] = make(); found = [*p.values()]", ['p["é"]']),
+        ("p = {}; k = 1; p[k + 1] = make(); found = [*p.values()]", [None]),
+        ("p = {}; k = box; p[id(k)] = make(); found = [*p.values()]", [None]),
+        ("box.p = [{}]; box.p[0]['w'] = make(); found = [*box.p[0].values()]", ['box.p[0]["w"]']),
+        ("p = {'q': make(), 'k': make()}; found = [*p.values()]", ['p["q"]', 'p["k"]']),
+        ("p = {'q': [1, make()]}; found = p['q'][1:]", ['p["q"][1]']),
+        ("a, b = make(), [n for n in 'ab']; found = [a]", ["a"]),
+        ("a, b = make(), 1 if box else 2; found = [a]", ["a"]),
+        ("x = None or make(); found = [x]", ["x"]),
+        ("found = []; x = (lambda s: found.append(s))(make())", [None]),
+        ("x = list(map(helper, [])) or list(map(lambda _: make(), 'a')); found = x", [None]),
+        ("p = 1; x = make(lambda: p); found = [x]", ["x"]),
+        ("p = 1; x = make(p for _ in 'a'); found = [x]", ["x"]),
+        ("x = make(*'ab', **{'k': 1}); found = [x]", ["x"]),
     ],
 )
 def test_the_variable_that_takes_a_result(statement, names, in_function, tmp_path):
@@ -51,6 +68,110 @@ def test_the_variable_that_takes_a_result(statement, names, in_function, tmp_pat
     assert all(
         label.text[label.column - 1 : label.end_column - 1].startswith("make(") for label in labels
     )
+
+
+def test_a_result_that_is_only_tested_has_no_name():
+    seen = []
+    x = (lambda: seen.append(call_site()) or seen[0])() and 1
+    assert (x, seen[0].name()) == (1, None)
+
+
+def test_each_key_of_a_loop():
+    params = {}
+    for key in ("wq", 7):
+        params[key] = make()
+    assert [site.name() for site in params.values()] == ['params["wq"]', "params[7]"]
+
+
+def test_reading_a_key_keeps_no_variable_alive():
+    params, key, large = {}, "w", Linear()
+    reference = weakref.ref(large)
+    params[key] = make()
+    del large
+    assert reference() is None or sys.gettrace() is not None
+
+
+def test_a_helper_hands_on_the_names_of_its_caller():
+    def one():
+        w = make()
+        len("more work")
+        return w
+
+    def two():
+        w = make()
+        return w, make()
+
+    def either(first):
+        w = make()
+        kept.append(w)
+        if first:
+            return w
+        return None
+
+    def last():
+        for _ in range(2):
+            w = make()
+            kept.append(w)
+        return w
+
+    kept = []
+    wq = one()
+    wk, bk = two()
+    both = two()
+    unsure = either(False), last()
+    assert [site.name() for site in (wq, wk, bk, *both)] == ["wq", "wk", "bk", "w", "both[1]"]
+    assert [site.name() for site in kept] == ["w"] * 3 and unsure
+
+
+class Linear:
+    def __init__(self):
+        self.weight = make()
+        bias = make()
+        self.bias = bias
+
+    def build(self):
+        self.late = make()
+
+    def __call__(self):
+        self.cache = make()
+
+
+class Scaled(Linear):
+    def __init__(self):
+        super().__init__()
+        self.build()
+
+
+class Block(Scaled):
+    def __init__(self):
+        Scaled.__init__(self)
+        self.up = Linear()
+        self.heads = {"q": Scaled()}
+
+
+def test_an_attribute_is_named_through_its_owner():
+    up, down = Linear(), Linear()
+    block = Block()
+    block.up.build()
+    down()
+    for name in [
+        "up.weight",
+        "up.bias",
+        "down.weight",
+        "down.cache",
+        "block.weight",
+        "block.late",
+        "block.up.weight",
+        "block.up.late",
+        'block.heads["q"].late',
+    ]:
+        assert eval(name, {"up": up, "down": down, "block": block}).name() == name
+
+
+def test_an_owner_with_no_name_is_left_out():
+    layers = [Block() for _ in "a"]
+    mapped = list(map(lambda cls: cls(), [Linear]))  # noqa: C417
+    assert (layers[0].up.weight.name(), mapped[0].weight.name()) == ("up.weight", "weight")
 
 
 def test_several_results():
@@ -92,6 +213,24 @@ def test_a_file_that_has_changed_or_gone_is_not_misquoted(tmp_path, now):
     assert (site.name(), site.label().line, site.label().text) == ("bias", 1, "")
     file.write_text(ORIGINAL)
     assert site.label().text == ORIGINAL.rstrip()
+
+
+def test_a_changed_key_is_not_misquoted(tmp_path):
+    file = tmp_path / "model.py"
+    file.write_text('params = {}\nparams["wv"] = make()\n')
+    site = runpy.run_path(file, {"make": make})["params"]["wv"]
+    file.write_text('params = {}\nparams["wk"] = make()\n')
+    assert (site.name(), site.label().text) == ('params["wv"]', "")
+
+
+def test_the_line_that_ran_is_still_quoted_once_the_file_changes(tmp_path):
+    file = tmp_path / "model.py"
+    file.write_text(ORIGINAL)
+    site = runpy.run_path(file, {"make": make})["bias"]
+    first = site.label()
+    file.write_text(ORIGINAL.replace("8", "16"))
+    linecache.clearcache()
+    assert site.label() == first and first.text == ORIGINAL.rstrip()
 
 
 def test_past_the_outermost_frame():

@@ -1,6 +1,8 @@
 // Runs one kernel on the host, a tile at a time, so that its intermediates stay in the cache.
 #pragma once
 
+#include <functional>
+
 #include "cpu/loops.h"
 #include "schedule/plan.h"
 

@@ -1,28 +1,27 @@
 #include "ir/definition.h"
 
 namespace errbridge::fusion {
-namespace {
 
-std::string input_name(size_t position, int element) {
-  const std::string name = "inputs[" + std::to_string(position) + "]";
-  return element < 0 ? name : name + "[" + std::to_string(element) + "]";
+bool Definition::is_input(ValueId id) const {
+  return std::holds_alternative<TensorInput>(values[id]) ||
+         std::holds_alternative<ScalarInput>(values[id]);
 }
 
-}  // namespace
+std::string_view Definition::axis_name(ValueId id, int64_t axis) const {
+  const auto* input = std::get_if<TensorInput>(&values[id]);
+  if (input == nullptr || static_cast<size_t>(axis) >= input->spec.shape.value().size()) return {};
+  return input->spec.shape.value()[axis].name;
+}
 
 TensorOrigin Definition::origin(ValueId id) const {
-  TensorOrigin origin = source ? source(id) : TensorOrigin{};
+  TensorOrigin origin{.name = front_end.name(id)};
   const Value& value = values[id];
   if (const auto* tensor = std::get_if<TensorInput>(&value)) {
-    if (origin.name.empty()) origin.name = input_name(tensor->position, -1);
     for (const tensor::Extent& extent : tensor->spec.shape.value()) {
       origin.axis_names.push_back(extent.name);
     }
-  } else if (const auto* scalar = std::get_if<ScalarInput>(&value)) {
-    if (origin.name.empty()) origin.name = input_name(scalar->position, scalar->element);
   } else if (const auto* operation = std::get_if<Operation>(&value)) {
     origin.operation = operation->spelling;
-    origin.note = "computed here";
     for (const ValueId operand : operation->operands) {
       if (!std::holds_alternative<Literal>(values[operand])) origin.sources.emplace_back(operand);
     }
@@ -33,23 +32,22 @@ TensorOrigin Definition::origin(ValueId id) const {
 }
 
 std::vector<TensorId> Definition::inputs_of(ValueId id) const {
-  constexpr size_t kMost = 8;
-  std::vector<bool> needed(id + 1);
-  needed[id] = true;
+  constexpr size_t kMostInputs = 4, kMostVisited = 64;
+  std::vector<ValueId> met{id};
+  const auto meet = [&](ValueId next) {
+    const bool has_room = next != kNoValue && met.size() < kMostVisited;
+    if (has_room && std::ranges::count(met, next) == 0) met.push_back(next);
+  };
   std::vector<TensorId> inputs;
-  for (ValueId at = id; at >= 0; --at) {
-    if (!needed[at]) continue;
-    if (const auto* operation = std::get_if<Operation>(&values[at])) {
-      for (const ValueId operand : operation->operands) needed[operand] = true;
-      for (const std::vector<Number>& numbers : operation->arguments) {
-        for (const Number& number : numbers) needed[number.scalar < 0 ? at : number.scalar] = true;
-      }
-    } else if (!std::holds_alternative<Literal>(values[at])) {
-      inputs.emplace_back(at);
+  for (size_t i = 0; i < met.size() && inputs.size() < kMostInputs; ++i) {
+    if (is_input(met[i])) inputs.emplace_back(met[i]);
+    const auto* operation = std::get_if<Operation>(&values[met[i]]);
+    if (operation == nullptr) continue;
+    for (const ValueId operand : operation->operands) meet(operand);
+    for (const std::vector<Number>& numbers : operation->arguments) {
+      for (const Number& number : numbers) meet(number.scalar);
     }
   }
-  std::reverse(inputs.begin(), inputs.end());
-  inputs.resize(std::min(inputs.size(), kMost));
   return inputs;
 }
 

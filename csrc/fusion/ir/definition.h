@@ -3,8 +3,6 @@
 
 #include <errbridge/tensor/spec.h>
 
-#include <functional>
-
 #include "ir/types.h"
 
 namespace errbridge::fusion {
@@ -60,18 +58,32 @@ struct Returned {
   std::optional<std::vector<int64_t>> stride_order;
 };
 
-// Says what the user calls a tensor, and where it is in their source. Called on failure only.
-using Lookup = std::function<std::optional<TensorOrigin>(TensorId)>;
+struct Program;
+
+// What the user calls each value, and where it is in their source. It is asked only once the
+// definition has ended, and only for an error or for CUDA source.
+class FrontEnd {
+ public:
+  virtual ~FrontEnd() = default;
+  // One that no other value has, or nothing.
+  virtual std::string name(ValueId value) = 0;
+  // The call that made the value, if that is known, and then calls that led to it.
+  virtual std::vector<SourceSpan> places(ValueId value) = 0;
+  // Puts the user's names and lines in an error, with the help of `program.names()`.
+  virtual Status resolve(const Program& program, const Status& status) = 0;
+};
 
 struct Definition {
-  std::vector<Value> values;
-  std::vector<Returned> outputs;
-  // The front end's knowledge: a value's name, if it has one, and its span.
-  std::function<TensorOrigin(ValueId)> source;
+  FrontEnd& front_end;
+  std::vector<Value> values{};
+  std::vector<Returned> outputs{};
 
-  // That, with what the definition knows: an operation and its operands, or an input's position.
+  bool is_input(ValueId id) const;
+  // Empty unless it is an input's axis whose extent has a name.
+  std::string_view axis_name(ValueId id, int64_t axis) const;
+  // A value's name, or else its operation and operands.
   TensorOrigin origin(ValueId id) const;
-  // Some of the inputs from which a value is computed, in order.
+  // A few of the inputs from which a value is computed, the nearest first.
   std::vector<TensorId> inputs_of(ValueId id) const;
 };
 

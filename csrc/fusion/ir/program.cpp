@@ -17,16 +17,25 @@ std::string_view Program::spelling(const Node& node) const {
   return operation != nullptr ? std::string_view(operation->spelling) : "define_tensor";
 }
 
+ValueId Program::value_of(TensorId id) const {
+  auto index = static_cast<size_t>(id.value);
+  while (index - kMaxValues < casts.size()) index = casts[index - kMaxValues].second.value;
+  return index < definition->values.size() ? static_cast<ValueId>(index) : kNoValue;
+}
+
 Status Program::at(ValueId value, Status status) const {
   if (status.ok()) return status;
   const bool is_operation = std::holds_alternative<Operation>(definition->values[value]);
-  return std::move(status).with_label(definition->origin(value).span,
-                                      is_operation ? "in this operation" : "declared here");
+  const char* note = is_operation ? "in this operation" : "declared here";
+  for (SourceSpan& place : definition->front_end.places(value)) {
+    status =
+        std::move(status).with_label(std::move(place), std::exchange(note, "called from here"));
+  }
+  return status;
 }
 
-Status Program::resolve(const Status& status) const {
-  if (status.ok()) return {};
-  const NameTable names([this](TensorId id) -> std::optional<TensorOrigin> {
+NameTable Program::names() const {
+  return NameTable([this](TensorId id) -> std::optional<TensorOrigin> {
     const auto index = static_cast<size_t>(id.value);
     if (index < definition->values.size()) return definition->origin(static_cast<ValueId>(index));
     if (index - kMaxValues >= casts.size()) return std::nullopt;
@@ -34,7 +43,10 @@ Status Program::resolve(const Status& status) const {
     return TensorOrigin{.step = std::string("cast to ").append(dtype_name(dtype)),
                         .sources = {source}};
   });
-  return names.resolve(status);
+}
+
+Status Program::resolve(const Status& status) const {
+  return status.ok() ? status : definition->front_end.resolve(*this, status);
 }
 
 int64_t count(const Sizes& shape) {

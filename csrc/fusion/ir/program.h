@@ -63,9 +63,13 @@ struct Program {
   std::vector<bool> live() const;
   // The user's name for the operation that a node is part of.
   std::string_view spelling(const Node& node) const;
-  // Points an error at the line of one of the user's operations.
+  // The user's value that a tensor is, or was cast from. It may be kNoValue.
+  ValueId value_of(TensorId id) const;
+  // Points an error at the line of one of the user's values, and at the calls that led there.
   Status at(ValueId value, Status status) const;
-  // Puts the user's names in an error.
+  // Describes each tensor, and gives it no label.
+  NameTable names() const;
+  // Puts the user's names and lines in an error.
   Status resolve(const Status& status) const;
 };
 

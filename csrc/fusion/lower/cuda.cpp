@@ -241,8 +241,10 @@ class Writer {
 
   void locate(int i) {
     const auto [entry, is_new] = lines_.try_emplace(node(i).value);
-    if (is_new)
-      entry->second = line_directive(plan_.program.definition->origin(node(i).value).span);
+    if (is_new) {
+      const auto places = plan_.program.definition->front_end.places(node(i).value);
+      if (!places.empty()) entry->second = line_directive(places.front());
+    }
     body_ += entry->second;
   }
 

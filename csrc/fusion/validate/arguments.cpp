@@ -59,10 +59,10 @@ Result<std::vector<int>> Builder::axes(size_t argument, const Typed& of,
 
 Dim Builder::whole(const Typed& of, size_t axis, std::string_view collective) {
   Dim dim = of.shape[axis];
-  if (dim.split >= 0 && std::exchange(last_collective_, current()) != current()) {
+  if (dim.split >= 0 && (collectives_.empty() || collectives_.back().first != current())) {
     const Status missing = errors::collective_missing(name(), AxisId(of.id, axis),
                                                       splits_[dim.split].name, collective);
-    collectives_ = std::move(collectives_).with_related(program_.at(current(), missing));
+    collectives_.emplace_back(current(), missing);
   }
   dim.split = -1;
   return dim;
@@ -78,17 +78,31 @@ Result<Dim> Builder::unify(const Typed& a, size_t i, const Typed& b, size_t j, b
     whole(b, j, "all-to-all");
   }
   if (first.size != second.size && first.size != kUnknown && second.size != kUnknown) {
-    Status conflict = errors::size_conflict(name(), ours, first.size, theirs, second.size);
-    for (const auto& [dim, axis] : {std::pair(first, ours), std::pair(second, theirs)}) {
-      if (dim.origin.tensor == TensorId() || dim.origin == axis) continue;
-      conflict = std::move(conflict).with_context("size ", dim.size, " comes from ", dim.origin);
-    }
-    return conflict;
+    return conflict(a, i, b, j);
   }
   Dim dim = first.size == kUnknown ? second : first;
   dim.split = first.split >= 0 ? first.split : second.split;
   dim.expanded = first.expanded && second.expanded;
   return dim;
+}
+
+Status Builder::conflict(const Typed& a, size_t i, const Typed& b, size_t j) {
+  const Dim &first = a.shape[i], &second = b.shape[j];
+  const AxisId ours(a.id, i), theirs(b.id, j);
+  Status status = errors::size_conflict(name(), ours, first.size, theirs, second.size);
+  const auto is_traced = [](const Dim& dim) { return dim.origin.tensor != TensorId(); };
+  for (const auto& [dim, axis] : {std::pair(first, ours), std::pair(second, theirs)}) {
+    blamed_.push_back(is_traced(dim) ? dim.origin.tensor : axis.tensor);
+    if (!is_traced(dim) || dim.origin == axis) continue;
+    status = std::move(status).with_context("size ", dim.size, " comes from ", dim.origin);
+  }
+  if (is_traced(first) && is_traced(second)) {
+    return std::move(status).with_help(call_ != nullptr ? "pass" : "declare", " inputs in which ",
+                                       first.origin, " and ", second.origin, " have one size");
+  }
+  if (!is_traced(first) && !is_traced(second)) return status;
+  const auto [given, other] = is_traced(first) ? std::pair(first, theirs) : std::pair(second, ours);
+  return std::move(status).with_help("give ", given.origin, " the size of ", other);
 }
 
 }  // namespace errbridge::fusion

@@ -19,19 +19,27 @@ Status Builder::add_next() {
   Result<Typed> made =
       std::visit([this](const auto& value) { return this->define(value); }, definition_.values[id]);
   Status status = made.ok() ? check_size(*made) : made.status();
-  if (!status.ok()) status = traced(program_.at(id, std::move(status)));
+  if (!status.ok() && call_ != nullptr) status = traced(program_.at(id, std::move(status)));
+  blamed_.clear();
   values_.push_back(status.ok() ? *std::move(made) : Typed{});
   values_.back().id = TensorId(id);
   return status;
 }
 
 // A conflict that only real sizes reveal is the inputs' fault as much as the operation's.
-Status Builder::traced(Status status) {
-  constexpr int kMostTraced = 20;  // Each walks the whole program.
-  if (call_ == nullptr || ++traced_ > kMostTraced) return status;
-  for (const TensorId input : definition_.inputs_of(current())) {
+Status Builder::traced(Status status) const {
+  std::vector<TensorId> inputs;
+  for (const TensorId blamed : blamed_.empty() ? std::vector{result_id()} : blamed_) {
+    for (const TensorId input : definition_.inputs_of(static_cast<ValueId>(blamed.value))) {
+      if (input < result_id() && std::ranges::count(inputs, input) == 0) inputs.push_back(input);
+    }
+  }
+  std::sort(inputs.begin(), inputs.end());
+  for (const TensorId input : inputs) {
     const Typed& typed = values_[input.value];
-    if (!typed.is_scalar) {
+    const auto* tensor = std::get_if<TensorInput>(&definition_.values[input.value]);
+    const auto is_free = [](const tensor::Extent& extent) { return extent.size == kUnknown; };
+    if (tensor != nullptr && std::ranges::any_of(tensor->spec.shape.value(), is_free)) {
       std::string shape;
       for (const Dim& dim : typed.shape) shape += std::to_string(dim.size) + ", ";
       shape.resize(shape.size() - std::min<size_t>(typed.rank(), 2));
@@ -41,6 +49,12 @@ Status Builder::traced(Status status) {
     }
   }
   return status;
+}
+
+Status Builder::collectives() const {
+  ErrorList found;
+  for (const auto& [value, missing] : collectives_) found.add(program_.at(value, missing));
+  return found.status();
 }
 
 Status Builder::check_size(const Typed& typed) const {

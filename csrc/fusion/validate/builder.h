@@ -54,7 +54,7 @@ class Builder {
   const Program& program() const { return program_; }
   Program take_program() { return std::move(program_); }
   // Collectives that the program would need. They stop it running, but are not its mistakes.
-  const Status& collectives() const { return collectives_; }
+  Status collectives() const;
   // Why it cannot run until told where in the mesh this device is.
   const Status& unplaced() const { return unplaced_; }
   // Whether a scalar input decides some size.
@@ -98,7 +98,8 @@ class Builder {
   static Result<Typed> define(const Faulty& /*faulty*/) { return Typed{}; }
   ValueId current() const { return static_cast<ValueId>(values_.size()); }
   Status check_size(const Typed& typed) const;
-  Status traced(Status status);
+  Status traced(Status status) const;
+  Status conflict(const Typed& a, size_t i, const Typed& b, size_t j);
   int64_t first_of_shard(const Typed& whole, size_t axis, const Dim& split);
 
   const Definition& definition_;
@@ -106,9 +107,10 @@ class Builder {
   Program program_;
   std::vector<Typed> values_;
   std::vector<tensor::MeshAxis> splits_;
-  Status collectives_, unplaced_;
-  ValueId last_collective_ = kNoValue;
-  int traced_ = 0;
+  std::vector<std::pair<ValueId, Status>> collectives_;
+  Status unplaced_;
+  // The values that gave the operation being added the sizes at fault, where its rule knows.
+  std::vector<TensorId> blamed_;
   bool sizes_vary_ = false;
 };
 

@@ -10,10 +10,7 @@ namespace {
 std::vector<ValueId> input_values(const Definition& definition) {
   std::vector<ValueId> values;
   for (size_t id = 0; id < definition.values.size(); ++id) {
-    const Value& value = definition.values[id];
-    if (std::holds_alternative<TensorInput>(value) || std::holds_alternative<ScalarInput>(value)) {
-      values.push_back(static_cast<ValueId>(id));
-    }
+    if (definition.is_input(static_cast<ValueId>(id))) values.push_back(static_cast<ValueId>(id));
   }
   return values;
 }
@@ -63,6 +60,29 @@ Inputs::Inputs(const Definition& definition)
 
 const TensorInput* Inputs::tensor(size_t input) const {
   return std::get_if<TensorInput>(&definition_.values[values_[input]]);
+}
+
+Status Inputs::wrong_count(size_t expected, size_t given) const {
+  constexpr size_t kMostNamed = 4;
+  Status status = errors::input_count(expected, given);
+  if (given > expected && expected > 0) {
+    return std::move(status).with_context("the last input that is declared is ",
+                                          TensorId(values_.back()));
+  }
+  size_t next = given;
+  for (const ValueId id : values_) {
+    const auto* scalar = std::get_if<ScalarInput>(&definition_.values[id]);
+    const size_t position = scalar != nullptr
+                                ? scalar->position
+                                : std::get<TensorInput>(definition_.values[id]).position;
+    if (position != next) continue;
+    if (next == given + kMostNamed) {
+      return std::move(status).with_context("there is none for ", expected - next, " more");
+    }
+    status = std::move(status).with_context("there is no argument for input ", TensorId(id),
+                                            ", at position ", next++);
+  }
+  return status;
 }
 
 void Inputs::check(const Call& call, const std::vector<bool>& readable, ErrorList& found) const {

@@ -17,6 +17,8 @@ class Inputs {
   // The value of each input, in the order of `Call::inputs`.
   const std::vector<ValueId>& values() const { return values_; }
 
+  // The error for a call with `given` arguments, where `expected` are due.
+  Status wrong_count(size_t expected, size_t given) const;
   // Adds every mistake to `found`. The inputs that are not `readable` have theirs there already.
   void check(const Call& call, const std::vector<bool>& readable, ErrorList& found) const;
   // Where a checked call's inputs are, if any of them says.

@@ -1,11 +1,12 @@
 """The half of `FusionDefinition` that is used inside its `with` block."""
 
 import contextlib
+import sys
 from collections.abc import Mapping, Sequence
 from types import TracebackType
 from typing import Any, Self
 
-from errbridge import Error, InternalError, errors
+from errbridge import Error, errors
 from errbridge.fusion import _declarations
 from errbridge.fusion._ops import Ops
 from errbridge.fusion._recorder import Recorder, optional_dtype
@@ -27,11 +28,11 @@ class Authoring:
         self.ops = Ops(self._recorder)
 
     def __enter__(self) -> Self:
-        if self._is_defined or self._recorder.is_open:
+        if self._is_defined or self._recorder.block is not None:
             raise errors.definition_state("with", "twice on one definition")
-        if self._recorder.sources.sites:  # The last attempt failed.
+        if self._recorder.sources.sites or self._recorder.mistakes:  # The last attempt failed.
             self._begin_afresh()
-        self._recorder.is_open = True
+        self._recorder.block = sys._getframe(1)
         return self
 
     def __exit__(
@@ -41,20 +42,23 @@ class Authoring:
         traceback: TracebackType | None,
     ) -> None:
         recorder = self._recorder
-        recorder.is_open = False
-        mistakes, recorder.mistakes = recorder.mistakes, []
         # An exception that follows a mistake is most likely its consequence.
-        if mistakes and (exception is None or isinstance(exception, Exception)):
-            mistakes.sort(key=lambda mistake: not isinstance(mistake, InternalError))
+        is_due = exception is None or (recorder.mistakes and isinstance(exception, Exception))
+        try:
+            if not is_due:
+                return
+            recorder.search(again=True)
+        finally:
+            recorder.block = None
+        mistakes = recorder.finish()
+        self._is_defined = not mistakes
+        if mistakes:
             for other in mistakes[1:]:
                 mistakes[0].with_related(other)
             try:
                 raise mistakes[0]
             finally:
                 mistakes.clear()  # This frame is in the error's traceback.
-        if exception is None:
-            recorder.native.finish()
-            self._is_defined = True
 
     def define_tensor(
         self,
@@ -96,7 +100,7 @@ class Authoring:
 
         def add(spec: Spec, flags: list[bool | None], order: list[int]) -> None:
             native = spec._native((name or recorder.site.name() or "") if shard else "")
-            recorder.add(recorder.native.add_tensor, native, flags, order, name=name)
+            recorder.add_input(recorder.native.add_tensor, native, flags, order, name=name)
             self._describe(spec, order)
 
         recorder.begin("define_tensor")
@@ -145,7 +149,7 @@ class Authoring:
                 recorder.add(recorder.native.add_literal, value, typed, name=name)
                 return
             self._declared = None
-            recorder.add(recorder.native.add_scalar, typed or "float64", -1, 0, name=name)
+            recorder.add_input(recorder.native.add_scalar, typed or "float64", -1, 0, name=name)
 
         recorder.begin("define_scalar")
         scalar: Scalar = recorder.value(define)
@@ -170,9 +174,7 @@ class Authoring:
                 ids = [recorder.operand(item) for item in _settings.items("values", given)]
             elif 0 < given <= _LONGEST_VECTOR:
                 self._declared = None
-                add = recorder.native.add_scalar
-                ids = [recorder.add(add, typed, index, given) for index in range(given)]
-                recorder.sources.indices |= {value: index for index, value in enumerate(ids)}
+                ids = recorder.add_vector(typed, given)
             else:
                 raise _settings.invalid("size", given, f"1 to {_LONGEST_VECTOR}")
             items.extend(Scalar(recorder, value) for value in ids)
@@ -200,7 +202,8 @@ class Authoring:
             order = (
                 None if stride_order is None else _settings.integers("stride_order", stride_order)
             )
-            recorder.native.add_output(recorder.operand(output), alias, order)
+            recorder.add_output(recorder.operand(output), alias, order)
 
         recorder.begin("add_output")
         recorder.attempt(add)
+        recorder.search()

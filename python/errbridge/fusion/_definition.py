@@ -53,7 +53,7 @@ class FusionDefinition(Authoring):
 
     def _native(self, action: str) -> _core.Fusion:
         if not self._is_defined:
-            if self._recorder.is_open:
+            if self._recorder.block is not None:
                 raise errors.definition_state(action, "inside the definition's `with` block")
             if type(self).definition is FusionDefinition.definition:
                 raise errors.definition_state(

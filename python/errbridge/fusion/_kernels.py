@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from errbridge import _core
-from errbridge.fusion._recorder import Sources
+from errbridge.fusion._sources import Sources
 from errbridge.tensor import Target, _settings
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from errbridge import _core, errors
 from errbridge.fusion._pointwise import Operand, Pointwise
-from errbridge.fusion._recorder import users_call
+from errbridge.fusion._suggestions import unknown_operation
 from errbridge.fusion._values import Scalar, Tensor, Vector
 from errbridge.tensor import _settings
 
@@ -238,8 +237,7 @@ class Ops(Pointwise):
 
             def missing(*args: object, **kwargs: object) -> NoReturn:
                 known = [name for name in dir(self) if not name.startswith("_")]
-                nearest = _core.nearest(_settings.text("operation", operation), known, 3)
-                error = errors.unknown_operation(operation, nearest)
-                raise error.with_label(users_call().label("called here"))
+                error = unknown_operation(_settings.text("operation", operation), known)
+                raise error.with_label(self._recorder.users_call().label("called here"))
 
             return missing

@@ -3,41 +3,34 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from types import FrameType
+from typing import Any, NoReturn, cast
 
-from errbridge import Error, Label, _core, errors
+from errbridge import Error, InternalError, _core, errors
+from errbridge.fusion._sources import Sources
 from errbridge.fusion._values import Scalar, Tensor, Value, Vector
-from errbridge.naming import CallSite, call_site
+from errbridge.naming import CallSite
+from errbridge.naming._site import DEEPEST, site_of
 from errbridge.tensor import _settings
 from errbridge.tensor._dtype import name_of
 
 Argument = list[int | tuple[int]]
 
 
-class Sources:
-    """What the user called each value, and where. The compiler asks only when it has an error."""
-
-    def __init__(self) -> None:
-        self.sites: list[CallSite] = []
-        self.names: dict[int, str] = {}
-        self.indices: dict[int, int] = {}  # For the values that are one of several results.
-
-    def __call__(self, value: int) -> tuple[str, CallSite]:
-        site, name = self.sites[value], self.names.get(value)
-        return (site.name(self.indices.get(value)) or "") if name is None else name, site
-
-    def label(self, value: int, note: str) -> Label:
-        name, site = self(value)
-        return site.label(note, tensor=name)
-
-
-def users_call() -> CallSite:
-    """The innermost call from outside this package."""
-    depth, frame = 2, sys._getframe(2)
+def _users_frames(outermost: FrameType | None) -> list[FrameType]:
+    """The calls from outside this package that led here, innermost first."""
+    frame = sys._getframe(3)  # This one, the recorder's, and whichever of ours called that.
     while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
-        depth, frame = depth + 1, frame.f_back
-    return call_site(depth)
+        frame = frame.f_back
+    frames = [frame]
+    while frame is not outermost and frame.f_back is not None and len(frames) < DEEPEST:
+        frame = frame.f_back
+        if frame.f_globals.get("__package__") == __package__:
+            break
+        frames.append(frame)
+    return frames
 
 
 def optional_dtype(dtype: object) -> str | None:
@@ -45,22 +38,68 @@ def optional_dtype(dtype: object) -> str | None:
     return None if name == "null" else name
 
 
+class _Refused(Exception):
+    """The compiler has found a mistake, and keeps it."""
+
+
 class Recorder:
     def __init__(self) -> None:
         self.sources = Sources()
-        self.native = _core.Fusion(self.sources)
-        self.mistakes: list[Error] = []
-        self.is_open = False
-        self.site = call_site()
+        self.native = _core.Fusion(cast(Any, self.sources))
+        # None stands for a mistake that the compiler keeps until it can give it names.
+        self.mistakes: list[tuple[CallSite, Error | None]] = []
+        self.block: FrameType | None = None  # The frame of the `with` block, while that is open.
+        self.site = CallSite(None, 0, None)
+        self._positions = 0
+        self._has_searched = False
 
     def __reduce__(self) -> NoReturn:
         raise errors.definition_pickled()
 
+    def users_call(self) -> CallSite:
+        """The innermost call from outside this package, with its callers inside the block."""
+        frames = _users_frames(self.block)
+        site = site_of(frames.pop(), None)
+        while frames:
+            site = site_of(frames.pop(), site)
+        return site
+
     def begin(self, action: str) -> None:
         """Starts one of the user's calls."""
-        if not self.is_open:
+        if self.block is None:
             raise errors.definition_state(action, "outside the definition's `with` block")
-        self.site = users_call()
+        self.site = self.users_call()
+
+    def search(self, *, again: bool = False) -> None:
+        """Looks for names in the user's containers, which may not outlive the definition."""
+        if again or not self._has_searched:
+            self._has_searched = True
+            frames = _users_frames(self.block)[::-1]
+            self.sources.search(frames, everything=bool(self.mistakes))
+
+    def finish(self) -> list[Error]:
+        """Ends the definition, and gives its mistakes with the equal ones folded."""
+        sources = self.sources
+        mistakes, self.mistakes = self.mistakes, []
+        if mistakes:
+            values = range(len(sources.sites))
+            sources.faulty = {value for value in values if self.native.describe(value) is None}
+        refusals = iter(cast(Any, self.native).finish(bool(mistakes)))
+        alike: dict[object, list[tuple[CallSite, Error]]] = {}
+        for turn, (site, own) in enumerate(mistakes):
+            if (mistake := own or next(refusals)) is not None:
+                likeness = turn if own is None else (site._way(), own.message)
+                alike.setdefault(likeness, []).append((site, mistake))
+        found = []
+        for (site, mistake), *repeats in alike.values():
+            here = site.label("in this call")
+            if not any((at.file, at.line) == (here.file, here.line) for at in mistake.labels):
+                mistake.labels[:0] = [here, *sources.callers(site, "called from here")]
+            if count := len(repeats):
+                times = "time" if count == 1 else "times"
+                mistake.with_context(f"the same mistake is made {count} more {times}")
+            found.append(mistake)
+        return sorted(found, key=lambda mistake: not isinstance(mistake, InternalError))
 
     def attempt(self, action: Callable[[], object]) -> bool:
         """Runs part of that call. A mistake is kept, to be raised when the definition ends."""
@@ -69,40 +108,70 @@ class Recorder:
         except Error as mistake:
             if mistake.code == "errbridge.program_size":
                 raise
-            here = self.site.label("in this call")
-            if not any(label.line == here.line for label in mistake.labels):
-                mistake.labels.insert(0, here)
             # Its traceback and context would keep the user's frames alive.
             mistake.__context__ = None
-            self.mistakes.append(mistake.with_traceback(None))
-            return False
-        return True
+            self.mistakes.append((self.site, mistake.with_traceback(None)))
+        except _Refused:
+            self.mistakes.append((self.site, None))
+        else:
+            return True
+        return False
 
-    def add(self, add: Callable[..., None], *arguments: object, name: object = None) -> int:
+    def add_output(self, value: int, alias: int | None, order: list[int] | None) -> None:
+        if not cast(Any, self.native).add_output(value, alias, order):
+            raise _Refused
+
+    def add(self, add: Callable[..., object], *arguments: object, name: object = None) -> int:
         """Adds one value, which gets its ID even if it is refused."""
         value = len(self.sources.sites)
         if name is not None:
             self.sources.names[value] = _settings.text("name", name)
         self.sources.sites.append(self.site)
         try:
-            add(*arguments)
+            if not add(*arguments):
+                raise _Refused
         finally:
             if len(self.native) == value:
                 self.sources.sites.pop()
                 self.sources.names.pop(value, None)
         return value
 
+    def add_input(
+        self, add: Callable[..., object], *arguments: object, name: object = None
+    ) -> None:
+        """Adds the value that the next argument of a call gives."""
+        self._positions += 1
+        value = len(self.sources.sites)
+        try:
+            self.add(add, *arguments, name=name)
+        finally:
+            if len(self.sources.sites) > value:
+                self.sources.inputs[value] = f"inputs[{self._positions - 1}]"
+
+    def add_vector(self, dtype: str, length: int) -> list[int]:
+        """Adds the scalars that the next argument of a call gives."""
+        ids = [self.add(self.native.add_scalar, dtype, index, length) for index in range(length)]
+        for index, value in enumerate(ids):
+            self.sources.indices[value] = index
+            self.sources.inputs[value] = f"inputs[{self._positions}][{index}]"
+        self._positions += 1
+        return ids
+
     def value(self, define: Callable[[], object], index: int | None = None) -> Any:
         """The last value that `define` adds, or a stand-in whose uses are let be."""
+        sources = self.sources
         if not self.attempt(define):
             return self.faulty()
-        value = len(self.sources.sites) - 1
+        value = len(sources.sites) - 1
         if index is not None:
-            self.sources.indices[value] = index
-        return (Scalar if self.native.is_scalar(value) else Tensor)(self, value)
+            sources.indices[value] = index
+        made = (Scalar if self.native.is_scalar(value) else Tensor)(self, value)
+        if value in sources.inputs and value not in sources.names:
+            sources.sought.append(weakref.ref(made))
+        return made
 
     def faulty(self) -> Any:
-        return Tensor(self, self.add(self.native.add_faulty))
+        return Tensor(self, self.add(self.native.add_faulty, name=""))
 
     def operand(self, given: object) -> int:
         if not isinstance(given, Value):
@@ -113,7 +182,7 @@ class Recorder:
             return self.add(self.native.add_literal, given, None, name="")
         if given._recorder is not self:
             sources = given._recorder.sources
-            error = errors.foreign_value(sources(given._id)[0])
+            error = errors.foreign_value(sources.written(given._id))
             raise error.with_label(sources.label(given._id, "defined here"))
         return given._id
 

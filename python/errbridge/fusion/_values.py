@@ -25,7 +25,7 @@ def _both(kind: str) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], An
 
 
 class Value:
-    __slots__ = ("_id", "_recorder")
+    __slots__ = ("__weakref__", "_id", "_recorder")
     __array_ufunc__ = None  # A NumPy number on the left then leaves the operator to us.
 
     def __init__(self, recorder: Recorder, id: int) -> None:
@@ -41,7 +41,7 @@ class Value:
         return DataType(self._described()[0])
 
     def __repr__(self) -> str:
-        name = self._recorder.sources(self._id)[0]
+        name = self._recorder.sources.written(self._id)
         dtype, shape = self._described()
         return f"<{type(self).__name__} {name}{' ' * bool(name)}{dtype}{shape or ''}>"
 

@@ -8,12 +8,13 @@ import warnings
 from types import CodeType
 from typing import NamedTuple
 
-from errbridge.naming._bytecode import listing
+from errbridge.naming._bytecode import cached_by_code, listing
 
 _NAMED = {*dis.hasname, *dis.haslocal, *dis.hasfree}
 _CONSTANT = {*dis.hasconst, dis.opmap.get("LOAD_SMALL_INT")}
 _LITERALS = (int, float, complex, str, bytes, bool, type(None))
 _LONGEST_CALL = 2000
+_LONGEST_TARGET = 16
 
 
 class Quote(NamedTuple):
@@ -43,7 +44,23 @@ def _span(instruction: dis.Instruction) -> _Span | None:
     return None
 
 
+@cached_by_code
+def _quotes(code: CodeType) -> dict[int, Quote]:
+    """The lines that have matched. They are what ran, whatever has become of the file since."""
+    return {}
+
+
 def quote(code: CodeType, offset: int) -> Quote:
+    known = _quotes(code)
+    if offset in known:
+        return known[offset]
+    found = _read(code, offset)
+    if found.text:
+        known[offset] = found
+    return found
+
+
+def _read(code: CodeType, offset: int) -> Quote:
     found = listing(code)
     index = found.running(offset)
     call = found.instructions[index]
@@ -54,14 +71,23 @@ def quote(code: CodeType, offset: int) -> Quote:
     while index - start < _LONGEST_CALL and start and _within(found.instructions[start - 1], span):
         start -= 1
     instructions = found.instructions[start : index + 1]
-    instructions += [i for i in found.instructions[index + 1 : index + 3] if "STORE" in i.opname]
+    instructions += _target(found.instructions[index + 1 : index + _LONGEST_TARGET], span)
     # The cached text may be older than the file, or newer than the code. Either may be right.
     for _ in range(2):
-        lines = linecache.getlines(code.co_filename)
-        if _matches(lines, span, instructions):
+        try:
+            lines = linecache.getlines(code.co_filename)
+        except ImportError:  # From Python 3.13 it imports late, which fails at shutdown.
+            break
+        if _matches(lines, span, instructions, {*code.co_cellvars, *code.co_freevars}):
             return _quoted(lines[span.start[0] - 1].rstrip("\r\n"), span)
         linecache.checkcache(code.co_filename)
     return Quote(span.start[0])
+
+
+def _target(following: list[dis.Instruction], call: _Span) -> list[dis.Instruction]:
+    """The instructions after a call that stand to the left of it: those of `params["wv"] =`."""
+    spans = ((i, _span(i)) for i in following if i.opname != "BINARY_OP")
+    return [i for i, own in spans if own and (call.start[0], 0) <= own.start < own.end < call.start]
 
 
 def _within(instruction: dis.Instruction, span: _Span) -> bool:
@@ -78,15 +104,17 @@ def _quoted(text: str, span: _Span) -> Quote:
     return Quote(span.start[0], _column(text, span.start[1]), end, text)
 
 
-def _matches(lines: list[str], span: _Span, instructions: list[dis.Instruction]) -> bool:
+def _matches(
+    lines: list[str], span: _Span, instructions: list[dis.Instruction], cells: set[str]
+) -> bool:
     """Whether each name and literal of the call stands where the compiler saw it."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(module=warnings):  # At shutdown it could not find itself.
             warnings.simplefilter("ignore")
             if not _parses(span.text(lines), instructions):
                 return False
             for instruction in instructions:
-                if not _agrees(instruction, lines, span):
+                if not _agrees(instruction, lines, span, cells):
                     return False
     except (ValueError, IndexError, RecursionError):
         return False
@@ -105,13 +133,15 @@ def _parses(text: str, instructions: list[dis.Instruction]) -> bool:
     return False
 
 
-def _agrees(instruction: dis.Instruction, lines: list[str], call: _Span) -> bool:
+def _agrees(instruction: dis.Instruction, lines: list[str], call: _Span, cells: set[str]) -> bool:
     span = _span(instruction)
     if span is None or span == call:
         return True
     if instruction.opcode in _NAMED:
         name = instruction.argval
         name = name[0] if isinstance(name, tuple) else name
+        if "FAST" in instruction.opname and name in cells:  # The compiler is making a closure.
+            return True
         text = unicodedata.normalize("NFKC", span.text(lines))
         word = text.rpartition(".")[2].strip()
         # The compiler adds its own names, and a class's name to one that starts with `__`.

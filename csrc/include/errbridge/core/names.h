@@ -95,12 +95,12 @@ class NameTable {
   }
 
   // Copies the names that this table knows into `status`, and leaves other IDs to an outer table.
-  // Free text, context and help have their aliases replaced as well.
+  // Free text, context and help have their aliases replaced as well. Each call traces derived
+  // tensors afresh, so gather a pass's errors in an `ErrorList`, and resolve them together.
   template <class Table = NameTable>
   Status resolve(const Status& status) const {
     if (status.ok()) return {};
-    Resolver<Table> resolver(*this);
-    return detail::transform(status, resolver);
+    return detail::transform(status, Namer<Table>(*this));
   }
   template <class T>
   Result<T> resolve(Result<T> result) const {
@@ -141,7 +141,7 @@ class NameTable {
 
  private:
   template <class Table>
-  class Resolver;
+  class Namer;
 
   struct AxisOrigin {
     std::string step;

@@ -6,9 +6,9 @@
 EB_NAMESPACE_BEGIN
 
 template <class Table>
-class NameTable::Resolver {
+class NameTable::Namer {
  public:
-  explicit Resolver(const Table& table) : table_(table), tracer_(Find{table}) {}
+  explicit Namer(const Table& table) : table_(table), tracer_(Find{table}) {}
 
   void operator()(detail::Values& values, bool is_fields) const {
     if (!is_fields && !table_.aliases_.empty()) values = with_aliases(values);
@@ -49,23 +49,23 @@ class NameTable::Resolver {
       value = tracer_.describe(TensorId{value.number});
       if (value.labels.empty()) value.labels = std::move(labels);
     } else if (value.type == Value::Type::Axis && value.items[0].type == Value::Type::Id) {
+      std::vector<detail::Label> labels = std::move(value.labels);
       value = describe({TensorId{value.items[0].number}, value.number}, value.text);
+      value.labels = std::move(labels);
     } else {
       for (Value& item : value.items) resolve(item);
     }
   }
 
   Value describe(AxisId id, const std::string& name) const {
-    using Sources = std::optional<std::vector<AxisId>>;
-    detail::Steps steps;
-    std::vector<AxisId> bases = detail::roots<AxisId>({id}, [&](AxisId at) -> Sources {
+    using OptionalLink = std::optional<detail::Link<AxisId>>;
+    detail::Lineage<AxisId> lineage = axes_.of(id, [&](AxisId at) -> OptionalLink {
       const AxisOrigin* found = table_.axes_.find(at);
       if (found == nullptr || found->sources.empty()) return std::nullopt;
-      steps.add_earlier(found->step);
-      return found->sources;
+      return OptionalLink({found->step, found->sources});
     });
-    if (bases.empty()) bases.push_back(id);  // Nothing but a cycle.
-    return steps.applied_to(detail::describe_some(bases, [&](AxisId at) {
+    if (lineage.roots.empty()) lineage.add_root(id);  // Nothing but a cycle.
+    return lineage.steps.applied_to(detail::describe_roots(lineage, [&](AxisId at) {
       Value axis(Value::Type::Axis, at.index);
       axis.items.push_back(tracer_.describe(at.tensor));
       const auto& origin = tracer_.origin(at.tensor);
@@ -78,6 +78,7 @@ class NameTable::Resolver {
 
   const Table& table_;
   mutable detail::Tracer<Find> tracer_;
+  mutable detail::Lineages<AxisId> axes_;
 };
 
 EB_NAMESPACE_END

@@ -45,7 +45,7 @@ inline ::errbridge::Status not_a_scalar(
       "errbridge.not_a_scalar", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
       "input {tensor} at position {position} has type `{actual}`, expected a number that fits in {expected}",
-      "",
+      "pass a Python or NumPy number there",
       "tensor position actual expected", "", false};
   return ::errbridge::make_error(kEntry, where, tensor_, position_, actual_, expected_);
 }
@@ -58,7 +58,7 @@ inline ::errbridge::Status not_a_vector(
       "errbridge.not_a_vector", ::errbridge::Kind::Validation,
       "errbridge.errors", "ValidationError",
       "the input at position {position} is not a list of {length} integers",
-      "",
+      "pass a list or a tuple of {length} integers there",
       "position length", "", false};
   return ::errbridge::make_error(kEntry, where, position_, length_);
 }

@@ -155,7 +155,7 @@ inline ::errbridge::Status not_a_permutation(
       "errbridge.not_a_permutation", ::errbridge::Kind::Layout,
       "errbridge.errors", "LayoutError",
       "`{argument}` is {order} for {tensor}, expected each number from 0 to {last} once",
-      "",
+      "give each number from 0 to {last} once",
       "argument order tensor last", "", false};
   return ::errbridge::make_error(kEntry, where, argument_, order_, tensor_, last_);
 }

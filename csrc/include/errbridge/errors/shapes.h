@@ -131,7 +131,7 @@ inline ::errbridge::Status pad_range(
       "errbridge.pad_range", ::errbridge::Kind::Shape,
       "errbridge.errors", "ShapeError",
       "the widths {before} and {after} cut more from {axis} than its size of {size}",
-      "",
+      "choose widths that together cut no more than {size}",
       "before after axis size", "", false};
   return ::errbridge::make_error(kEntry, where, before_, after_, axis_, size_);
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <errbridge/core/origin.h>
-#include <errbridge/python/object.h>
+#include <errbridge/python/threads.h>
 
 EB_PYTHON_BEGIN
 
 // Holds an `errbridge.naming.CallSite`. Taking one is cheap: no source is read until it is asked.
-// It never fails. What cannot be found out is left empty.
+// It never fails. What cannot be found out is left empty, and a Ctrl-C that arrives meanwhile is
+// raised as soon as Python runs again.
 class CallSite {
  public:
   CallSite() noexcept = default;
@@ -15,10 +16,9 @@ class CallSite {
 
   // The innermost Python frame.
   static CallSite current() noexcept {
-    const detail::Ref module(PyImport_ImportModule("errbridge.naming"));
-    const detail::Ref site(module ? PyObject_CallMethod(module.get(), "call_site", "i", 0)
-                                  : nullptr);
-    if (!site) PyErr_Clear();
+    const detail::Ref module = detail::import_module("errbridge.naming");
+    const detail::Ref site = call_method(module, "call_site", 0);
+    if (!site) detail::dismiss_error();
     return CallSite(site.get());
   }
 
@@ -26,15 +26,15 @@ class CallSite {
   std::string name(int index = -1) const {
     std::string name;
     if (!site_) return name;
-    const detail::Ref found(
-        PyObject_CallMethod(site_.get(), "name", index < 0 ? nullptr : "i", index));
-    if (!found || !detail::read_str(found.get(), name)) PyErr_Clear();
+    const detail::Ref found = call_method(site_, "name", index);
+    if (!detail::read_str(found.get(), name)) detail::dismiss_error();
     return name;
   }
 
   SourceSpan span() const {
     SourceSpan span;
-    const detail::Ref label(site_ ? PyObject_CallMethod(site_.get(), "label", nullptr) : nullptr);
+    if (!site_) return span;
+    const detail::Ref label = call_method(site_, "label");
     const auto text = [&](const char* name, std::string& out) {
       return detail::read_str(detail::Ref(PyObject_GetAttrString(label.get(), name)).get(), out);
     };
@@ -46,11 +46,20 @@ class CallSite {
         number("column", span.column) && number("end_column", span.end_column)) {
       return span;
     }
-    PyErr_Clear();
+    detail::dismiss_error();
     return {};
   }
 
  private:
+  // A negative `argument` is left out.
+  static detail::Ref call_method(const detail::Ref& object, const char* method,
+                                 int argument = -1) noexcept {
+    if (!object) return detail::Ref();
+    return detail::Ref(detail::or_park([&] {
+      return PyObject_CallMethod(object.get(), method, argument < 0 ? nullptr : "i", argument);
+    }));
+  }
+
   detail::Ref site_;
 };
 

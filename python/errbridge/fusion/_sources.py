@@ -1,0 +1,141 @@
+"""What the user calls each value of a program, and where in their source it comes from."""
+
+import functools
+import os
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from types import FrameType
+
+from errbridge import Label
+from errbridge.fusion._values import Value, Vector
+from errbridge.naming import CallSite, _objects
+from errbridge.naming._site import is_plainly_stored, shortened
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+class Sources:
+    """The compiler asks only once the definition has ended, and only for an error or for CUDA."""
+
+    def __init__(self) -> None:
+        self.sites: list[CallSite] = []
+        self.names: dict[int, str] = {}  # Those given with `name=`.
+        self.indices: dict[int, int] = {}  # For the values that are one of several results.
+        self.inputs: dict[int, str] = {}  # The place of each in a call, such as `inputs[3]`.
+        self.faulty: set[int] = set()
+        self.sought: list[weakref.ref[Value]] = []  # The inputs that no search has found yet.
+        self._paths: dict[int, str] = {}
+
+    def written(self, value: int) -> str:
+        """The name that a value was given where it was made, which others may have as well."""
+        name = self.names.get(value)
+        return (self.sites[value].name(self.indices.get(value)) or "") if name is None else name
+
+    def label(self, value: int, note: str) -> Label:
+        return self.sites[value].label(note, tensor=self.written(value))
+
+    def search(self, frames: Sequence[FrameType], *, everything: bool) -> None:
+        """Looks in the frames' containers for the inputs whose lines do not name them."""
+        alive = [value for reference in self.sought if (value := reference()) is not None]
+        sites = [self.sites[value._id] for value in alive]
+        calls = {(id(site._code), site._offset) for site in sites}
+        if not everything and len(calls) == len(sites) and all(map(is_plainly_stored, sites)):
+            return
+        missing = {value._id: value for value in alive}
+        for path, found in _objects.reachable(frames, len(self.sites), (Value, Vector, Sources)):
+            if issubclass(type(found), Value) and found._recorder.sources is self:
+                self._paths.setdefault(found._id, shortened(path))
+                missing.pop(found._id, None)
+                if not missing and not everything:
+                    break
+        self.sought = [weakref.ref(value) for value in missing.values()]
+
+    def naming(self, value: int) -> tuple[str, str, str, int]:
+        """The members of `Naming`, in csrc/bindings/sources.h."""
+        return self._namings[value]
+
+    def places(self, value: int) -> list[tuple[str, int, int, int, str]]:
+        """The span of a value's call, and then those of its callers."""
+        site = self.sites[value]
+        labels = [site.label(), *self.callers(site, "")]
+        return [(at.file, at.line, at.column, at.end_column, at.text) for at in labels]
+
+    def callers(self, site: CallSite, note: str) -> list[Label]:
+        """The nearest and the outermost line that led to a call, unless all calls came that way."""
+        own = site.label()
+        labels = (c.label(note) for c in site._callers() if c._identity() not in self._common)
+        telling = [
+            label
+            for label in labels
+            if (label.file, label.line) != (own.file, own.line)
+            and (label.file == own.file or not _is_library(label.file))
+        ]
+        return telling[:1] + telling[1:][-1:]
+
+    @functools.cached_property
+    def _common(self) -> set[tuple[int, int]]:
+        chains = {tuple(caller._identity() for caller in site._callers()) for site in self.sites}
+        return set(chains.pop()).intersection(*chains) if chains else set()
+
+    @functools.cached_property
+    def _namings(self) -> list[tuple[str, str, str, int]]:
+        """A name for each value that no other has."""
+        first: dict[object, int] = {}
+        groups: list[int] = []
+        written: list[str] = []
+        for value, site in enumerate(self.sites):
+            way = site._way(), self.names.get(value), self.indices.get(value)
+            groups.append(group := first.setdefault(way, value))
+            written.append(self.written(value) if group == value else written[group])
+
+        uses = Counter(name for value, name in enumerate(written) if value not in self.faulty)
+        input_uses = Counter(written[value] for value in self.inputs)
+        stems = list(written)
+        for value, path in self._paths.items():
+            name = written[value]
+            is_shared = (input_uses if value in self.inputs else uses)[name] > 1
+            is_vague = not name or is_shared or path.endswith(f".{name}")
+            if is_vague and value not in self.names and path not in uses:
+                stems[value] = path
+
+        namings = [(stem, stem, "", group) for stem, group in zip(stems, groups, strict=True)]
+        for value, position in self.inputs.items():
+            if not written[value]:  # Nothing says that such inputs are alike.
+                groups[value] = value
+            is_told = stems[value] in ("", written[value]) and not self.sites[value]._keys
+            name = stems[value] or position
+            namings[value] = name, name, "" if is_told else position, groups[value]
+        for stem, values in _alike(stems).items():
+            if sum(value not in self.faulty for value in values) < 2:
+                continue
+            inputs = sum(value in self.inputs for value in values)
+            for value, mark in zip(values, self._marks(values), strict=True):
+                is_input = value in self.inputs
+                full = f"{stem} ({self.inputs[value] if is_input and inputs > 1 else mark})"
+                usual = stem if is_input and inputs == 1 else full
+                namings[value] = usual, full, "", groups[value]
+        return namings
+
+    def _marks(self, values: list[int]) -> list[str]:
+        """What tells apart values of one name: their lines, and their turns on one line."""
+        lines = [self.sites[value]._line() for value in values]
+        totals, turns, marks = Counter(lines), Counter[int](), []
+        for line in lines:
+            turns[line] += 1
+            parts = [f"line {line}"] * (len(totals) > 1)
+            parts += [f"{turns[line]} of {totals[line]}"] * (totals[line] > 1)
+            marks.append(", ".join(parts))
+        return marks
+
+
+def _alike(names: Iterable[str]) -> dict[str, list[int]]:
+    values = defaultdict(list)
+    for value, name in enumerate(names):
+        if name:
+            values[name].append(value)
+    return values
+
+
+def _is_library(file: str) -> bool:
+    return file.startswith(("<", _STANDARD_LIBRARY)) or "-packages" + os.sep in file
