@@ -1,12 +1,19 @@
-"""Records the installed version's promises under `released/`, for test_compatibility.py."""
+"""Records the installed version's promises under `released/`, for the tests beside it."""
 
 import enum
 import importlib
 import inspect
 import json
 import pickle
+import shutil
+import subprocess
 import sys
+import sysconfig
+import tarfile
+import tempfile
 from pathlib import Path
+
+import pybind11
 
 import errbridge
 
@@ -45,12 +52,41 @@ def public_api():
     return api
 
 
+def record_client(folder):
+    """Builds and runs the client on this version, and keeps all that it was built from."""
+    with tempfile.TemporaryDirectory() as scratch:
+        client = shutil.copytree(Path(__file__).with_name("client"), Path(scratch, "client"))
+        shutil.copytree(errbridge.get_include(), client / "include")
+
+        def run(*words):
+            subprocess.run(words, cwd=client, check=True)
+
+        outputs = ["--cpp-out", "include", "--python-out", "python"]
+        run(sys.executable, "-m", "errbridge", "generate", "errors", *outputs)
+        includes = [
+            "-Iinclude",
+            f"-I{pybind11.get_include()}",
+            f"-I{sysconfig.get_path('include')}",
+        ]
+        flags = ["-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", "-DCLIENT=built"]
+        run("g++", *flags, *includes, "module.cpp", "library.cpp", "-o", "../built.so")
+        program = "import runpy, sys; sys.path += 'python', '..'; runpy.run_path('use.py')"
+        run(sys.executable, "-B", "-c", program, "built", "--store")
+
+        def anonymous(member):
+            return member.replace(uid=0, gid=0, uname="", gname="", mtime=1, deep=False)
+
+        with tarfile.open(folder / "client.tar.xz", "w:xz") as archive:
+            archive.add(client, ".", filter=anonymous)
+
+
 def record(folder):
     from errbridge.audit import _baseline, _scan
     from errbridge.catalog import _installed, _load, _snapshot
     from support.samples import whole_story
 
     folder.mkdir(parents=True)
+    record_client(folder)
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in public_api().items())
     (folder / "api.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
     include = Path(errbridge.get_include())
