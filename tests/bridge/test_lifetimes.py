@@ -2,6 +2,7 @@
 
 import pytest
 
+from errbridge._cli import main
 from errbridge.testing import raises
 from support import native
 
@@ -123,3 +124,18 @@ def test_a_collectors_limit_hides_no_bug(ext):
         ext.collect(1000, 2, 500)
     assert [e.message for e in caught.error.group().exceptions] == ["item 500", "item 0", "item 1"]
     assert caught.error.context == ["997 more errors were counted and not kept"]
+
+
+@pytest.mark.parametrize("setup", ["pass", "sys.modules['errbridge'] = None"])
+def test_a_catalog_whose_base_is_broken_says_so(ext, tmp_path, setup):
+    (tmp_path / "catalog.toml").write_text("""
+        namespace = "tiles"
+        python_module = "tiles_errors"
+        classes.TilingError = { base = "gone.Base" }
+        errors.uneven = { class = "TilingError", message = "uneven" }
+    """)
+    assert main(["generate", str(tmp_path), "--python-out", str(tmp_path)]) == 0
+    script = f"import sys; {setup}; import {ext.__name__} as ext; ext.fast(10, 3)"
+    complaint = native.run_python(script, cwd=tmp_path).stderr.splitlines()[-1]
+    assert complaint.startswith("ImportError: ")
+    assert "tiles.uneven" in complaint and "gone.Base" in complaint

@@ -119,13 +119,20 @@ def class_for(module: str, name: str, kind: str) -> type[Carrier]:
     except (MemoryError, RecursionError):
         raise
     except Exception as failure:
-        if isinstance(failure, Carrier) and failure._record.code == "errbridge.namespace_conflict":
+        if _is_the_catalogs_fault(failure, module):
             raise
         return base
     if not isinstance(found, type) or not issubclass(found, Carrier):
         return base
     # A class with only standard bases has no kind of its own to contradict the status's.
     return found if issubclass(found, base) or not issubclass(found, KINDS["Error"].cls) else base
+
+
+def _is_the_catalogs_fault(failure: Exception, module: str) -> bool:
+    """Whether a generated module refused to load, which its author has to hear of."""
+    if isinstance(failure, Carrier):
+        return failure._record.code == "errbridge.namespace_conflict"
+    return type(failure) is ImportError and failure.name == module  # One of its bases is broken.
 
 
 def qualified(cls: type) -> str:

@@ -17,7 +17,9 @@ inline Ref from_catalog(const Entry& entry, const Ref& code, const Ref& message,
   const Ref name = make ? to_str(entry.class_name) : Ref();
   Ref made =
       name ? call_python(make.get(), name.get(), code.get(), message.get(), fields.get()) : Ref();
-  if (!made && PyErr_ExceptionMatches(PyExc_MemoryError) == 0) dismiss_error();
+  // A module that is there and refuses to load has a broken base, which its author has to hear of.
+  const bool is_broken = !module && PyErr_Occurred() == PyExc_ImportError;
+  if (!made && !is_broken && PyErr_ExceptionMatches(PyExc_MemoryError) == 0) dismiss_error();
   return made;
 }
 
