@@ -25,7 +25,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(csrc/crash)
 add_subdirectory(csrc/fusion)
 
-file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+errbridge_glob(GLOB binding_sources csrc/bindings/*.cpp)
 pybind11_add_module(_core ${binding_sources})
 target_link_libraries(_core PRIVATE fusion_passes fusion_loops)
 install(TARGETS _core DESTINATION errbridge)

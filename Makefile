@@ -22,7 +22,7 @@ needs = $(1:%=$(VENV)/%.installed)
 CPP_FILES = $(shell find csrc tests benchmarks examples -name '*.h' -o -name '*.cpp' -o -name '*.cuh')
 
 .NOTPARALLEL:
-.PHONY: demo build test test-heavy test-asan test-tsan test-free-threaded fuzz bench
+.PHONY: demo build test test-heavy test-asan sanitized test-tsan test-free-threaded fuzz bench
 .PHONY: lint tidy format generate docs clean
 
 demo: build
@@ -42,12 +42,16 @@ test-heavy: build $(call needs,test heavy)
 # wraps dlopen, which hides the RPATH by which NVRTC finds its builtins.
 NVRTC_DIR = $$(dirname $$(find $(abspath $(VENV)) -name 'libnvrtc.so*' -print -quit))
 ASAN := -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
-test-asan: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
-test-asan: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
-test-asan: $(call needs,build test)
-	CXXFLAGS="-O1 $(CXXFLAGS)" $(INSTALL) . -C build-dir=$(BUILD)/asan/package \
-	  -C cmake.build-type=None -C install.strip=false --upgrade --target $(BUILD)/asan/site
-	PYTHONPATH=$(ERRBRIDGE_BUILD_DIR)/site PYTHONMALLOC=malloc LD_LIBRARY_PATH=$(NVRTC_DIR) \
+# An editable install outranks PYTHONPATH, so the sanitized build replaces it for the run.
+test-asan:
+	$(MAKE) sanitized; status=$$?; $(MAKE) build && exit $$status
+
+sanitized: export CXXFLAGS := $(ASAN) -D_GLIBCXX_ASSERTIONS
+sanitized: export ERRBRIDGE_BUILD_DIR := $(abspath $(BUILD))/asan
+sanitized: $(call needs,build test)
+	CXXFLAGS="-O1 $(CXXFLAGS)" $(INSTALL) --editable . -C build-dir=$(BUILD)/asan/package \
+	  -C cmake.build-type=None -C install.strip=false
+	PYTHONMALLOC=malloc LD_LIBRARY_PATH=$(NVRTC_DIR) \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:handle_segv=0 \
 	  $(PYTEST) -m "not heavy and not unsanitized"

@@ -12,8 +12,8 @@ extern const char kCudaPrelude[] = R"prelude(@arithmetic@
 }
 ]])
 
-file(GLOB passes CONFIGURE_DEPENDS *.cpp ir/*.cpp validate/*.cpp schedule/*.cpp lower/*.cpp)
-file(GLOB loops CONFIGURE_DEPENDS cpu/*.cpp)
+errbridge_glob(GLOB passes *.cpp ir/*.cpp validate/*.cpp schedule/*.cpp lower/*.cpp)
+errbridge_glob(GLOB loops cpu/*.cpp)
 add_library(fusion_passes OBJECT ${passes} "${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp")
 add_library(fusion_loops OBJECT ${loops})
 foreach(part IN ITEMS fusion_passes fusion_loops)

@@ -1,6 +1,7 @@
 """Pickling, copying, and `to_dict`."""
 
 import copy
+import dataclasses
 import json
 import pickle
 import sys
@@ -78,6 +79,15 @@ def test_a_subclass_with_its_own_constructor():
 
     arrived = copy.deepcopy(Local(2, 3))
     assert (type(arrived), str(arrived), arrived.code) == (Local, "2 by 3", "errbridge.shape")
+
+
+def test_a_subclass_that_is_a_frozen_dataclass():
+    @dataclasses.dataclass(frozen=True)
+    class Frozen(errbridge.ShapeError):
+        rows: int
+
+    arrived = copy.deepcopy(Frozen(3))
+    assert (type(arrived), arrived.rows, arrived.code) == (Frozen, 3, "errbridge.shape")
 
 
 def test_assigning_args_changes_the_text_and_keeps_the_facts():

@@ -41,7 +41,7 @@ def public_api():
                 if base.__module__.startswith("errbridge")
             ]
             if isinstance(value, type) and issubclass(value, errbridge.Error):
-                bases = bases[:1]
+                bases = bases[: 2 if value is errbridge.Error else 1]  # List inherited ones once.
             members = {
                 member
                 for base in bases

@@ -5,7 +5,7 @@
 #   client_0_1_0_old_inside today's module around the old library, under nanobind
 #   client_0_1_0_new_inside the old module around today's library, under nanobind
 
-file(GLOB archives CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/released/*/client.tar.xz")
+errbridge_glob(GLOB archives released/*/client.tar.xz)
 foreach(archive IN LISTS archives)
   cmake_path(GET archive PARENT_PATH release)
   cmake_path(GET release FILENAME release)

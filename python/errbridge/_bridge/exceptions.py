@@ -41,12 +41,12 @@ class BaseError(Carrier):
             members.layout(type(self)).__init__(self, *args, **options)
             args, options = ARGS.__get__(self), {}
         super().__init__(*args, **options)
-        self._state = self._from_args()
+        vars(self)["_state"] = self._from_args()
 
     @classmethod
     def _from_state(cls, record: Record) -> Self:
         error = members.layout(cls).__new__(cls)
-        error._state = record
+        vars(error)["_state"] = record  # A frozen dataclass refuses an assignment.
         if cls._members:
             members.fill(error, record)
         return error
@@ -61,9 +61,9 @@ class BaseError(Carrier):
         try:
             state = self._state
         except AttributeError:  # A subclass did not call `__init__`.
-            state = self._state = self._from_args()
+            state = vars(self)["_state"] = self._from_args()
         if not isinstance(state, Record):
-            state = self._state = native.read(state)
+            state = vars(self)["_state"] = native.read(state)
         return state
 
     @property
@@ -107,7 +107,10 @@ class BaseError(Carrier):
 
     @property
     def native_frames(self) -> list[NativeFrame]:
-        """The C++ origin, and then each place that passed the error on."""
+        """The C++ origin, and then each place that passed the error on.
+
+        For a crash, the stack of the thread that crashed, innermost first.
+        """
         return self._record.native_frames
 
     @property
