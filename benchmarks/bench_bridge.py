@@ -41,9 +41,10 @@ table(
     "Failure at depth 10, text read",
     compare(
         {
-            "`eb::def`, `e.message`": failing(ours.call, 10, "e.message"),
+            "`eb::def`, `str(e)`": failing(ours.call, 10, "str(e)"),
             "pybind11 `throw`, `str(e)`": failing(throw.call, 10, "str(e)"),
-            "`eb::def`, the whole report": failing(ours.call, 10, "str(e)"),
+            "`eb::def`, a headline error's `str(e)`": failing(ours.headline, 10, "str(e)"),
+            "`eb::def`, `e.message`": failing(ours.call, 10, "e.message"),
         }
     ),
 )

@@ -166,3 +166,13 @@ def test_a_group_works_with_except_star():
     except* errbridge.DTypeError as group:
         caught += group.exceptions
     assert [error.code for error in caught] == ["errbridge.input_size", "errbridge.input_dtype"]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_headline_error_has_the_args_and_repr_of_a_standard_one(route):
+    data = {"version": 1, "class": "gone.BadRow", "code": "gone.row", "message": "a\x1bb"}
+    data |= {"ancestry": ["errbridge.BaseError"], "also": ["builtins.ValueError"], "headline": True}
+    error = route(errbridge.Error.from_dict(data))
+    assert (error.args, repr(error)) == (("a\x1bb",), repr(ValueError("a\x1bb")))
+    error.args = ([1], 2)
+    assert repr(error) == "ValueError([1], 2)"

@@ -7,7 +7,8 @@
 //
 // String literals, characters, numbers and the first part print as they are. Any other string is a
 // name, and prints in backticks. The parts are copied, so temporaries are fine. They are evaluated
-// only inside a worker: elsewhere a breadcrumb is one load and one branch.
+// only inside a worker, or after `errbridge.install()`: elsewhere a breadcrumb is one load and one
+// branch.
 #pragma once
 
 #include <atomic>

@@ -2,7 +2,7 @@
 // It keeps to the limited API. Every function needs the GIL unless it says otherwise.
 #pragma once
 
-#include <Python.h>  // First, since it sets feature macros that the standard headers read.
+#include <errbridge/python/object.h>  // First, since Python.h configures the standard headers.
 
 // IWYU pragma: begin_exports
 #include <errbridge/errbridge.h>

@@ -123,7 +123,7 @@ class Writer:
             "class": ancestry[0],
             "ancestry": ancestry,
             "code": record.code,
-            "message": escape(record.message),
+            "message": record.message if error._headline else escape(record.message),
             "help": escape(record.help),
             "fields": _json(record.fields),
             "tensors": [safe_str(name) for name in record.tensors],

@@ -222,7 +222,8 @@ class BaseError(Carrier):
         return report.render(record or self._record)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.message!r})"
+        shown = self.args if self._headline else (self.message,)
+        return f"{type(self).__name__}({', '.join(map(repr, shown))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.unpickle, (pickling.Writer().write(self),)

@@ -1,6 +1,10 @@
 // The versioned namespace, and the few things that differ between compilers.
 #pragma once
 
+#if __cplusplus < 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
+#error "errbridge needs C++17 or later"
+#endif
+
 #include <cstddef>  // Tells which standard library this is.
 
 // A status holds strings and vectors, so its layout depends on the standard library and on that

@@ -1,7 +1,13 @@
 // An owned reference, and the conversions of text.
 #pragma once
 
+#include <errbridge/python/prepare.h>
+
 #include <Python.h>
+
+#if PY_VERSION_HEX < 0x030A0000 || (defined(Py_LIMITED_API) && Py_LIMITED_API + 0 < 0x030A0000)
+#error "errbridge needs Python 3.10 or later, and a Py_LIMITED_API of at least 0x030A0000"
+#endif
 
 #include <errbridge/core/config.h>
 

@@ -29,7 +29,8 @@ inline Ref with_details(Ref exception, const Status& failure) {
   const std::size_t headline = failure.code().size() + 2 + failure.message().size();
   if (!exception || report.size() <= headline) return exception;
   const Ref note = to_str(std::string_view(report).substr(headline + 1));
-  if (!note || !Ref(PyObject_CallMethod(exception.get(), "add_note", "O", note.get())))
+  const Ref notes(note ? Py_BuildValue("[O]", note.get()) : nullptr);  // 3.10 has no `add_note`.
+  if (!notes || PyObject_SetAttrString(exception.get(), "__notes__", notes.get()) != 0)
     return Ref();
   return exception;
 }

@@ -68,6 +68,18 @@ inline Ref call_python(PyObject* function, PyObject* first = nullptr, PyObject* 
   }));
 }
 
+// A function that calls `callable`, for a binding library to call in its place.
+inline Ref parking(PyObject* callable) noexcept {
+  PyObject* (*call)(PyObject*, PyObject*, PyObject*) = [](PyObject* self, PyObject* args,
+                                                          PyObject* keywords) {
+    return or_park([&] { return PyObject_Call(self, args, keywords); });
+  };
+  static PyMethodDef method{"callback",
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
+                            METH_VARARGS | METH_KEYWORDS, nullptr};
+  return Ref(PyCFunction_NewEx(&method, callable, nullptr));
+}
+
 inline Ref import_module(const char* name) noexcept {
   return Ref(or_park([&] { return PyImport_ImportModule(name); }));
 }
