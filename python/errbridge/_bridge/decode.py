@@ -86,6 +86,11 @@ def _frame(table: _Table) -> NativeFrame:
     )
 
 
+def assign(exception: BaseException, name: str, value: object) -> None:
+    """Sets an attribute, even of a frozen dataclass."""
+    BaseException.__setattr__(exception, name, value)
+
+
 class Reader:
     """Reads one error, with all that is attached to it."""
 
@@ -146,11 +151,11 @@ class Reader:
             error, self._value(table.get("members", dict, {}), f"{table.path}.members", 0)
         )
         if notes := table.strings("notes"):
-            error.__notes__ = notes
+            assign(error, "__notes__", notes)
         if (text := table.get("text", str, None)) is not None:
-            error.args = (text,)
+            assign(error, "args", (text,))
         if (cause := self._cause(table, depth)) is not None:
-            error.__cause__ = cause
+            assign(error, "__cause__", cause)
         if table.get("cause_in_report", bool, False):
             record.cause = cause
         self.finish(error, table.data)
@@ -166,7 +171,7 @@ class Reader:
         text = CauseText(table.get("class", str), table.get("message", str))
         exception = self.foreign(text, table.data)
         if (cause := self._cause(table, depth + 1)) is not None:
-            exception.__cause__ = cause
+            assign(exception, "__cause__", cause)
         return exception
 
     def _value(self, value: object, path: str, depth: int) -> Any:

@@ -80,7 +80,7 @@ class Reader(decode.Reader):
         members.write(error, values)
         vars(error).update({n: value for n, value in values.items() if n not in error._members})
         if (args := _loads(data.get("args"), None)) is not None:
-            error.args = args
+            decode.assign(error, "args", args)
             error._record.postscript = data.get("postscript", "")
 
     def foreign(self, text: CauseText, data: Mapping[str, Any]) -> BaseException:

@@ -26,6 +26,10 @@
   }                   \
   EB_NAMESPACE_END
 
+EB_NAMESPACE_BEGIN
+namespace detail {}
+EB_NAMESPACE_END
+
 EB_PYTHON_BEGIN
 namespace detail {
 
