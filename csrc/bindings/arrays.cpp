@@ -9,16 +9,24 @@ namespace errbridge::bindings {
 namespace {
 
 using tensor::Spec;
-using Extents = std::vector<std::variant<int64_t, std::string>>;
+using Key = std::variant<int64_t, std::string>;
+using Shape = std::variant<std::string, std::vector<Key>>;
+using Rules = std::vector<std::tuple<int, Key, std::vector<int64_t>>>;
+using Specs = std::vector<std::pair<std::string, Spec>>;
 
 py::tuple to_tuple(const tensor::Dims& dims) { return {py::cast(dims.to_vector())}; }
 
 // As `TensorInfo.__errbridge_tensor__`.
 py::tuple pack(const tensor::TensorInfo& info) {
+  tensor::Dims rest{static_cast<int64_t>(info.address), 0, static_cast<int>(info.quirk)};
+  if (!info.has_known_layout()) {
+    rest.push_back(static_cast<int64_t>(info.unknown_axes));
+    rest.push_back(info.device == tensor::Device::unplaced() ? 1 : 0);
+  }
+  const py::list extras = py::cast(rest.to_vector());
+  extras[1] = info.writable;
   return py::make_tuple(dtype_name(info.dtype), device_name(info.device), to_tuple(info.shape),
-                        to_tuple(info.strides),
-                        py::make_tuple(static_cast<int64_t>(info.address), info.writable,
-                                       static_cast<int>(info.quirk)));
+                        to_tuple(info.strides), py::tuple(extras));
 }
 
 Result<py::tuple> describe_array(py::handle object, const std::string& name) {
@@ -46,20 +54,49 @@ Result<py::tuple> layout_facts(py::handle object) {
   return py::make_tuple(is_contiguous(info), overlaps_itself(info), largest_offset(info));
 }
 
-Result<Spec> make_spec(const std::vector<std::string>& dtypes, const std::optional<Extents>& shape,
-                       const std::optional<std::string>& device, bool contiguous, int64_t align,
-                       bool writable, bool may_overlap, int index_bits, const MeshAxes& mesh,
-                       const Shards& shards) {
+// With `fixed_rank`, "*batch" and "..." are names like any other.
+Status set_shape(Spec& spec, const Shape& shape, bool fixed_rank) {
+  if (const auto* notation = std::get_if<std::string>(&shape)) {
+    spec = std::move(spec).require_shape(*notation);
+    return spec.validate();
+  }
+  spec.shape.emplace();
+  for (const Key& entry : std::get<std::vector<Key>>(shape)) {
+    tensor::Extent extent =
+        std::visit([](const auto& given) { return tensor::Extent(given); }, entry);
+    if (fixed_rank && std::exchange(extent.many, false)) extent.name = std::get<std::string>(entry);
+    spec.shape->push_back(std::move(extent));
+  }
+  return {};
+}
+
+Status add_dtype(Spec& spec, const std::string& name) {
+  if (const auto family = tensor::detail::find_family(name)) {
+    spec.families.push_back(*family);
+  } else if (const auto dtype = tensor::find_dtype(name)) {
+    spec.dtypes.push_back(*dtype);
+  } else {
+    std::vector<std::string> names = tensor::dtype_names();
+    names.insert(names.end(), std::begin(tensor::detail::kFamilyNames),
+                 std::end(tensor::detail::kFamilyNames));
+    return errors::unknown_dtype(name, tensor::nearest(name, std::move(names)));
+  }
+  return {};
+}
+
+Result<Spec> make_spec(const std::vector<std::string>& dtypes, const std::optional<Shape>& shape,
+                       bool fixed_rank, const std::optional<std::string>& device, bool contiguous,
+                       int64_t align, bool writable, bool may_overlap, int index_bits,
+                       const MeshAxes& mesh, const Shards& shards, const Rules& rules,
+                       bool optional) {
   Spec spec;
-  for (const std::string& name : dtypes) {
-    EB_ASSIGN_OR_RETURN(spec.dtypes.emplace_back(), tensor::parse_dtype(name));
+  for (const std::string& name : dtypes) EB_RETURN_IF_ERROR(add_dtype(spec, name));
+  if (shape) EB_RETURN_IF_ERROR(set_shape(spec, *shape, fixed_rank));
+  for (const auto& [kind, axis, values] : rules) {
+    const auto key = std::visit([](const auto& given) { return tensor::AxisKey(given); }, axis);
+    spec.rules.push_back({static_cast<tensor::AxisRule::Kind>(kind), key, values});
   }
-  if (shape) {
-    spec.shape.emplace();
-    for (const auto& extent : *shape) {
-      std::visit([&](const auto& given) { spec.shape->emplace_back(given); }, extent);
-    }
-  }
+  spec.optional = optional;
   if (device) {
     EB_ASSIGN_OR_RETURN(spec.device, tensor::parse_device(*device, tensor::Device::kAny));
   }
@@ -74,19 +111,25 @@ Result<Spec> make_spec(const std::vector<std::string>& dtypes, const std::option
   return spec;
 }
 
-Result<py::object> checker(const std::vector<std::pair<std::string, Spec>>& specs,
-                           const std::optional<std::vector<std::pair<int, bool>>>& places) {
+Result<tensor::Signature> make_signature(const Specs& specs) {
   std::vector<tensor::Parameter> parameters;
   for (const auto& [name, spec] : specs) parameters.push_back({name, spec});
   tensor::Signature signature(std::move(parameters));
   EB_RETURN_IF_ERROR(signature.status());
-  std::optional<std::vector<Binding>> bindings;
-  if (places) {
-    EB_ASSERT(places->size() == specs.size());
-    bindings.emplace();
-    for (const auto& [position, optional] : *places) bindings->push_back({position, optional});
-  }
-  return make_checker(std::move(signature), std::move(bindings));
+  return signature;
+}
+
+Result<py::object> checker(const Specs& specs) {
+  EB_ASSIGN_OR_RETURN(tensor::Signature signature, make_signature(specs));
+  return make_checker(std::move(signature), std::nullopt);
+}
+
+Result<py::object> call_checker_of(const Specs& specs, std::vector<int> positions, bool in_order,
+                                   std::vector<py::object> skipped, py::object stand_in) {
+  EB_ASSERT(positions.size() == specs.size() && skipped.size() == specs.size());
+  EB_ASSIGN_OR_RETURN(tensor::Signature signature, make_signature(specs));
+  return make_checker(std::move(signature), Decorated{std::move(positions), in_order,
+                                                      std::move(skipped), std::move(stand_in)});
 }
 
 Status copy(py::handle dst, const std::string& dst_name, py::handle src, const std::string& name,
@@ -111,6 +154,7 @@ Result<std::pair<int64_t, int64_t>> dtype_facts(const std::string& name) {
 void bind_arrays(py::module_& module) {
   py::class_<Spec>(module, "Spec", py::module_local()).def(init(&make_spec));
   def(module, "checker", &checker);
+  def(module, "call_checker", &call_checker_of);
   def(module, "copy", &copy);
   def(module, "describe", &describe_array);
   def(module, "dtype_facts", &dtype_facts);

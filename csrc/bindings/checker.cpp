@@ -16,13 +16,12 @@ struct Argument {
 
 class Checker {
  public:
-  Checker(tensor::Signature signature, std::optional<std::vector<Binding>> bindings)
-      : signature_(std::move(signature)), decorates_(bindings.has_value()) {
+  Checker(tensor::Signature signature, std::optional<Decorated> decorated)
+      : signature_(std::move(signature)), decorated_(std::move(decorated)) {
     for (const tensor::Parameter& parameter : signature_.parameters()) {
-      bindings_.push_back({static_cast<int>(names_.size())});
       names_.push_back(interned(parameter.name));
+      indices_[names_.back()] = names_.size() - 1;
     }
-    if (bindings) bindings_ = std::move(*bindings);
     for (const std::string& name : signature_.extent_names()) extents_.push_back(interned(name));
   }
 
@@ -48,20 +47,11 @@ class Checker {
       return python::raise(std::move(bound));
     }
     const auto position = [&](size_t i) {
-      return bindings_[i].position < 0 ? i : static_cast<size_t>(bindings_[i].position);
+      const int declared = decorated_ ? decorated_->positions[i] : -1;
+      return declared < 0 ? i : static_cast<size_t>(declared);
     };
     ErrorList found;
-    for (size_t i = 0; i < names_.size(); ++i) {
-      Argument& argument = arguments[i];
-      const std::string& name = signature_.parameters()[i].name;
-      if (argument.object == nullptr) {
-        if (!decorates_) found.add(errors::missing_input(name));
-      } else if (argument.object != Py_None || !bindings_[i].optional) {
-        Status read = argument.array.read_unwatched(argument.object, name, position(i));
-        argument.is_read = read.ok();
-        found.add(std::move(read));
-      }
-    }
+    for (size_t i = 0; i < names_.size(); ++i) found.add(read(i, position(i), arguments[i]));
     tensor::Extents extents;
     const auto view = [&](size_t i) -> const tensor::TensorInfo* {
       return arguments[i].is_read ? &arguments[i].array.view : nullptr;
@@ -73,36 +63,57 @@ class Checker {
       }
     }
     if (!found.empty()) return python::raise(found.status());
-    return decorates_ ? Py_NewRef(Py_None) : to_dict(extents);
+    return decorated_ ? Py_NewRef(Py_None) : to_dict(extents);
+  }
+
+  Status read(size_t index, size_t position, Argument& argument) const {
+    const tensor::Parameter& parameter = signature_.parameters()[index];
+    PyObject* object = argument.object;
+    if (object == nullptr) {
+      EB_CHECK(decorated_ || parameter.spec.optional, errors::missing_input(parameter.name));
+      return {};
+    }
+    if (object == Py_None && parameter.spec.optional) return {};
+    if (decorated_ && object == decorated_->defaults[index].ptr()) return {};
+    bool opaque = false;
+    Status status =
+        argument.array.read_unwatched(object, parameter.name, position, [&](PyObject* given) {
+          using python::detail::Ref;
+          if (!decorated_) return Ref::borrow(given);
+          Ref replaced(PyObject_CallOneArg(decorated_->stand_in.ptr(), given));
+          opaque = replaced.get() == Py_NotImplemented;
+          return opaque ? Ref() : std::move(replaced);
+        });
+    argument.is_read = status.ok() && !opaque;
+    return status;
   }
 
   Status bind(Argument* arguments, PyObject* const* args, Py_ssize_t count,
               PyObject* keywords) const {
-    EB_CHECK(decorates_ || static_cast<size_t>(count) <= names_.size(),
-             errors::input_count(names_.size(), count));
-    for (size_t i = 0; count > 0 && i < names_.size(); ++i) {
-      const int position = bindings_[i].position;
-      if (position >= 0 && position < count) arguments[i].object = args[position];
+    const auto given = static_cast<size_t>(count);
+    EB_CHECK(decorated_ || given <= names_.size(), errors::input_count(names_.size(), count));
+    const bool in_order = !decorated_ || decorated_->in_order;
+    for (size_t i = 0; given > 0 && i < names_.size(); ++i) {
+      const size_t position = in_order ? i : static_cast<size_t>(decorated_->positions[i]);
+      if (position < given) arguments[i].object = args[position];
     }
     for (Py_ssize_t k = 0; keywords != nullptr && k < PyTuple_GET_SIZE(keywords); ++k) {
       PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
-      const size_t i = index_of(keyword);
+      const size_t i = index_of(keyword, static_cast<size_t>(count + k));
       if (i < names_.size() && arguments[i].object == nullptr) {
         arguments[i].object = args[count + k];
-      } else if (!decorates_) {
-        return unknown(keyword, static_cast<size_t>(count));
+      } else if (!decorated_) {
+        return unknown(keyword, given);
       }
     }
     return {};
   }
 
-  size_t index_of(PyObject* keyword) const {
-    for (size_t i = 0; i < names_.size(); ++i) {
-      if (names_[i].ptr() == keyword) return i;
-    }
-    size_t i = 0;
-    while (i < names_.size() && PyUnicode_Compare(names_[i].ptr(), keyword) != 0) ++i;
-    return i;
+  size_t index_of(PyObject* keyword, size_t likely) const {
+    if (likely < names_.size() && names_[likely].ptr() == keyword) return likely;
+    PyObject* index = PyDict_GetItemWithError(indices_.ptr(), keyword);
+    if (index == nullptr && PyErr_Occurred() != nullptr) throw py::error_already_set();
+    return index != nullptr ? PyLong_AsSize_t(index) : names_.size();
   }
 
   Status unknown(PyObject* keyword, size_t given) const {
@@ -115,18 +126,28 @@ class Checker {
         remaining);
   }
 
+  static py::tuple to_tuple(const tensor::Dims& dims) {
+    py::tuple sizes(dims.size());
+    for (size_t i = 0; i < dims.size(); ++i)
+      PyTuple_SET_ITEM(sizes.ptr(), i, py::int_(dims[i]).release().ptr());
+    return sizes;
+  }
+
   PyObject* to_dict(const tensor::Extents& extents) const {
     py::dict sizes;
     for (size_t i = 0; i < extents_.size(); ++i) {
-      const py::int_ size(extents.sizes()[i]);
+      const tensor::detail::Slot& slot = signature_.slots()[i];
+      if (!slot.listed || extents.sizes()[i] < 0) continue;
+      const py::object size =
+          slot.many ? py::object(to_tuple(extents.shape(i))) : py::int_(extents.sizes()[i]);
       if (PyDict_SetItem(sizes.ptr(), extents_[i].ptr(), size.ptr()) != 0) return nullptr;
     }
     return sizes.release().ptr();
   }
 
   tensor::Signature signature_;
-  bool decorates_;
-  std::vector<Binding> bindings_;
+  std::optional<Decorated> decorated_;
+  py::dict indices_;  // By name.
   std::vector<py::object> names_;
   std::vector<py::object> extents_;
 };
@@ -140,12 +161,12 @@ PyObject* call_checker(PyObject* self, PyObject* const* args, Py_ssize_t count,
 
 }  // namespace
 
-py::object make_checker(tensor::Signature signature, std::optional<std::vector<Binding>> bindings) {
+py::object make_checker(tensor::Signature signature, std::optional<Decorated> decorated) {
   static PyMethodDef method{
       "check", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_checker)),
       METH_FASTCALL | METH_KEYWORDS,
       "Checks arrays or TensorInfos, and returns the global size of each named extent."};
-  auto checker = std::make_unique<Checker>(std::move(signature), std::move(bindings));
+  auto checker = std::make_unique<Checker>(std::move(signature), std::move(decorated));
   const py::capsule owner(checker.get(), [](void* held) { delete static_cast<Checker*>(held); });
   std::ignore = checker.release();
   PyObject* function = PyCFunction_New(&method, owner.ptr());

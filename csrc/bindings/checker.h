@@ -7,13 +7,16 @@
 
 namespace errbridge::bindings {
 
-// Where a decorated function takes a checked parameter.
-struct Binding {
-  int position = -1;      // -1 if it is keyword-only.
-  bool optional = false;  // None passes.
+// How a decorated function takes its checked parameters. The lists have an item for each.
+struct Decorated {
+  std::vector<int> positions;  // -1 if it is keyword-only.
+  // Whether the checker gets just those parameters, in order, or else the call's own arguments.
+  bool in_order;
+  std::vector<py::object> defaults;  // An argument that is its default is not checked.
+  // Given anything but a plain array, it returns what to check in its place, or `NotImplemented`.
+  py::object stand_in;
 };
 
-// With `bindings`, the result takes a decorated function's arguments and ignores the unchecked.
-py::object make_checker(tensor::Signature signature, std::optional<std::vector<Binding>> bindings);
+py::object make_checker(tensor::Signature signature, std::optional<Decorated> decorated);
 
 }  // namespace errbridge::bindings

@@ -3,14 +3,15 @@ from typing import Any, NoReturn
 
 from errbridge.naming import CallSite
 
-_Packed = tuple[str, str, tuple[int, ...], tuple[int, ...], tuple[int, bool, int]]
+_Packed = tuple[str, str, tuple[int, ...], tuple[int, ...], tuple[Any, ...]]
 _Layout = tuple[tuple[int, ...], tuple[int, ...] | None, str]
 
 class Spec:
     def __init__(
         self,
         dtypes: list[str],
-        shape: list[int | str] | None,
+        shape: str | list[int | str] | None,
+        fixed_rank: bool,
         device: str | None,
         contiguous: bool,
         align: int,
@@ -19,12 +20,20 @@ class Spec:
         index_bits: int,
         mesh: list[tuple[str, int]],
         shards: list[tuple[int, str]],
+        rules: list[tuple[int, int | str, list[int]]],
+        optional: bool,
         /,
     ) -> None: ...
 
-def checker(
-    specs: list[tuple[str, Spec]], places: list[tuple[int, bool]] | None, /
-) -> Callable[..., dict[str, int]]: ...
+def checker(specs: list[tuple[str, Spec]], /) -> Callable[..., dict[str, Any]]: ...
+def call_checker(
+    specs: list[tuple[str, Spec]],
+    positions: list[int],
+    in_order: bool,
+    defaults: list[object],
+    stand_in: Callable[[object], object],
+    /,
+) -> Callable[..., None]: ...
 def copy(dst: object, dst_name: str, src: object, name: str, help: str, /) -> None: ...
 def describe(array: object, name: str, /) -> _Packed: ...
 def dtype_facts(name: str, /) -> tuple[int, int]: ...

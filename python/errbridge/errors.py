@@ -176,6 +176,20 @@ __all__ = [
     'block_skipped',
     'group_broken',
     'pytorch_changed',
+    'input_dtype_family',
+    'input_least_rank',
+    'axes_conflict',
+    'derived_size',
+    'no_derived_size',
+    'size_multiple',
+    'size_choice',
+    'axis_stride',
+    'shape_notation',
+    'ambiguous_axes',
+    'extent_kind',
+    'unknown_extent',
+    'unknown_rule_axis',
+    'overlap_limit',
     'schedule_setting',
     'schedule_block',
     'schedule_index_width',
@@ -622,7 +636,7 @@ def allocation_failed(tensor: str, shape: _abc.Sequence[int | str], dtype: str, 
         OutOfMemoryError,
         'errbridge.allocation_failed',
         'could not allocate {size} for {tensor}, of shape {shape} and dtype {dtype}',
-        'work on smaller pieces',
+        'work on smaller pieces, so as not to run out of memory.',
         (('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('dtype', 'dtype', dtype), ('size', 'bytes', size),),
     )
 
@@ -1321,11 +1335,11 @@ def alias_twice(first: str, second: str, input: str) -> ValidationError:
 
 
 def cuda_out_of_memory(name: str, number: int) -> OutOfMemoryError:
-    'could not allocate device memory: {name}'
+    'could not allocate device memory: {name} (CUDA out of memory.)'
     return _v1.make_error(
         OutOfMemoryError,
         'errbridge.cuda_out_of_memory',
-        'could not allocate device memory: {name}',
+        'could not allocate device memory: {name} (CUDA out of memory.)',
         'retry with smaller inputs, or free device memory',
         (('name', 'str', name), ('number', 'int', number),),
     )
@@ -1481,7 +1495,7 @@ def system_out_of_memory(category: str, number: int, text: str) -> OutOfMemoryEr
         OutOfMemoryError,
         'errbridge.system_out_of_memory',
         'a system call ran out of memory with {category} error {number}: {text}',
-        '',
+        'retry with smaller inputs, so as not to run out of memory.',
         (('category', 'str', category), ('number', 'int', number), ('text', 'str', text),),
     )
 
@@ -1937,6 +1951,160 @@ def pytorch_changed(version: str, part: str) -> ExecutionError:
         '`all_ranks` needs {part}, which PyTorch {version} does not have in the expected form',
         'install PyTorch 2.13, which errbridge is tested with',
         (('version', 'str', version), ('part', 'str', part),),
+    )
+
+
+def input_dtype_family(tensor: str, expected: str, actual: str) -> DTypeError:
+    'input {tensor} has dtype {actual}, expected a dtype of the family `{expected}`'
+    return _v1.make_error(
+        DTypeError,
+        'errbridge.input_dtype_family',
+        'input {tensor} has dtype {actual}, expected a dtype of the family `{expected}`',
+        'convert the argument to a dtype of that family',
+        (('tensor', 'tensor', tensor), ('expected', 'str', expected), ('actual', 'dtype', actual),),
+    )
+
+
+def input_least_rank(tensor: str, position: int, expected: int, actual: int, shape: _abc.Sequence[int | str]) -> ShapeError:
+    'input {tensor} at position {position} has rank {actual} and shape {shape}, expected rank {expected} or more'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.input_least_rank',
+        'input {tensor} at position {position} has rank {actual} and shape {shape}, expected rank {expected} or more',
+        'reshape the argument to rank {expected} or more',
+        (('tensor', 'tensor', tensor), ('position', 'int', position), ('expected', 'int', expected), ('actual', 'int', actual), ('shape', 'shape', shape),),
+    )
+
+
+def axes_conflict(name: str, first: str, first_sizes: _abc.Sequence[int | str], second: str, second_sizes: _abc.Sequence[int | str]) -> ShapeError:
+    'the axes `*{name}` have sizes {first_sizes} in {first}, but {second_sizes} in {second}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.axes_conflict',
+        'the axes `*{name}` have sizes {first_sizes} in {first}, but {second_sizes} in {second}',
+        'pass inputs in which these axes agree',
+        (('name', 'str', name), ('first', 'tensor', first), ('first_sizes', 'shape', first_sizes), ('second', 'tensor', second), ('second_sizes', 'shape', second_sizes),),
+    )
+
+
+def derived_size(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], expected: int, actual: int, source: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], source_size: int) -> ShapeError:
+    '{axis} has size {actual}, expected {expected} because {source} has size {source_size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.derived_size',
+        '{axis} has size {actual}, expected {expected} because {source} has size {source_size}',
+        'pass an input in which that axis has size {expected}',
+        (('axis', 'axis', axis), ('expected', 'int', expected), ('actual', 'int', actual), ('source', 'axis', source), ('source_size', 'int', source_size),),
+    )
+
+
+def no_derived_size(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], formula: str, source: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], source_size: int) -> ShapeError:
+    'no size can suit {axis}, because {source} has size {source_size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.no_derived_size',
+        'no size can suit {axis}, because {source} has size {source_size}',
+        'pass inputs for which `{formula}` is a whole number, 0 or more',
+        (('axis', 'axis', axis), ('formula', 'str', formula), ('source', 'axis', source), ('source_size', 'int', source_size),),
+    )
+
+
+def size_multiple(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], multiple: int, actual: int) -> ShapeError:
+    '{axis} has size {actual}, expected a multiple of {multiple}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.size_multiple',
+        '{axis} has size {actual}, expected a multiple of {multiple}',
+        'pad that axis to a multiple of {multiple}',
+        (('axis', 'axis', axis), ('multiple', 'int', multiple), ('actual', 'int', actual),),
+    )
+
+
+def size_choice(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], expected: _abc.Sequence[int], actual: int) -> ShapeError:
+    '{axis} has size {actual}, expected one of {expected}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.size_choice',
+        '{axis} has size {actual}, expected one of {expected}',
+        'pass an input in which that axis has one of those sizes',
+        (('axis', 'axis', axis), ('expected', 'list[int]', expected), ('actual', 'int', actual),),
+    )
+
+
+def axis_stride(axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], expected: int, actual: int) -> LayoutError:
+    '{axis} has stride {actual}, expected {expected}'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.axis_stride',
+        '{axis} has stride {actual}, expected {expected}',
+        'pass a copy in which that axis has stride {expected}',
+        (('axis', 'axis', axis), ('expected', 'int', expected), ('actual', 'int', actual),),
+    )
+
+
+def shape_notation(entry: str, shape: str) -> ValidationError:
+    'cannot read `{entry}` in the shape `{shape}`'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.shape_notation',
+        'cannot read `{entry}` in the shape `{shape}`',
+        'part the axes with spaces, and write each as a size, a name, `_`, `*name`, `...` or a formula such as `d/2`',
+        (('entry', 'str', entry), ('shape', 'str', shape),),
+    )
+
+
+def ambiguous_axes(count: int) -> ValidationError:
+    'the shape has {count} entries that stand for any number of axes, expected at most one'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.ambiguous_axes',
+        'the shape has {count} entries that stand for any number of axes, expected at most one',
+        'keep one `*name` or `...`',
+        (('count', 'int', count),),
+    )
+
+
+def extent_kind(name: str) -> ValidationError:
+    '`{name}` is declared as one axis, and as `*{name}` for any number of axes'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.extent_kind',
+        '`{name}` is declared as one axis, and as `*{name}` for any number of axes',
+        'write it the same way throughout, or give the two different names',
+        (('name', 'str', name),),
+    )
+
+
+def unknown_extent(tensor: str, formula: str, name: str) -> ValidationError:
+    'the size `{formula}` of {tensor} uses `{name}`, which is not the name of any axis in the signature'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_extent',
+        'the size `{formula}` of {tensor} uses `{name}`, which is not the name of any axis in the signature',
+        'declare an axis as `{name}`, or give this one a name of its own and a `multiple_of`',
+        (('tensor', 'tensor', tensor), ('formula', 'str', formula), ('name', 'str', name),),
+    )
+
+
+def unknown_rule_axis(setting: str, axis: str) -> ValidationError:
+    '`{setting}` is given for the axis `{axis}`, which is not a single axis of the declared shape'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_rule_axis',
+        '`{setting}` is given for the axis `{axis}`, which is not a single axis of the declared shape',
+        'use the name of an axis in the same `Spec`, or its index',
+        (('setting', 'str', setting), ('axis', 'str', axis),),
+    )
+
+
+def overlap_limit(count: int, limit: int) -> LayoutError:
+    'the memory of {count} arguments is so interleaved that telling whether they overlap takes more than {limit} comparisons'
+    return _v1.make_error(
+        LayoutError,
+        'errbridge.overlap_limit',
+        'the memory of {count} arguments is so interleaved that telling whether they overlap takes more than {limit} comparisons',
+        'pass separate copies, or declare `may_overlap=True`',
+        (('count', 'int', count), ('limit', 'int', limit),),
     )
 
 

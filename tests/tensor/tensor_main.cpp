@@ -48,6 +48,46 @@ CASE(a_passing_check_allocates_nothing) {
   CHECK_EQ(signature.check(x).status().code(), "errbridge.input_count");
 }
 
+CASE(the_rules_of_an_attention_kernel) {
+  const auto heads = [](const char* shape) {
+    return Spec(DTypeFamily::Floating, shape).require_stride(-1, 1).require_multiple_of("d", 8);
+  };
+  const Signature signature{{"q", heads("*batch n d")},
+                            {"k", heads("*batch m d").require_one_of("m", {5, 6})},
+                            {"angles", Spec(kFloat, {"...", "n", "d/2"}).as_optional()}};
+  const auto packed = [](std::int64_t m, std::int64_t d) {
+    return *TensorInfo::make({2, 3, m, d}, PrimDataType::Half, {},
+                             Dims{9 * m * d, 3 * m * d, 3 * d, 1});
+  };
+  const TensorInfo q = packed(5, 64), angles = *TensorInfo::make({5, 32}, kFloat);
+  const long before = allocations;
+  const Extents sizes = *signature.check(q, q, angles);
+  CHECK(sizes["d"] == 64 && sizes["batch"] == 6 && sizes.shape("batch") == (Dims{2, 3}));
+  CHECK(signature.check(q, q).ok() && signature.check(q, q, std::nullopt).ok() &&
+        signature.check(q, &q, std::optional<TensorView>()).ok());
+  CHECK_EQ(allocations - before, 0);
+
+  const auto message = [&](const auto&... given) {
+    return signature.check(given...).status().message();
+  };
+  const TensorInfo transposed = *TensorInfo::make({2, 3, 5, 64}, kFloat, {}, Dims{960, 320, 1, 5});
+  CHECK_EQ(message(transposed, q), "axis 3 (`d`) of `q` has stride 5, expected 1");
+  CHECK_EQ(message(packed(5, 60), packed(5, 60)),
+           "axis 3 (`d`) of `q` has size 60, expected a multiple of 8");
+  CHECK_EQ(signature.check(q, packed(7, 64)).status().code(), "errbridge.size_choice");
+  CHECK_EQ(
+      message(packed(5, 8), packed(5, 8), std::optional(angles)),
+      "axis 1 (`d/2`) of `angles` has size 32, expected 4 because axis 3 (`d`) of `q` has size 8");
+  CHECK_EQ(message(q, nullptr), "input `k` was not passed");
+  CHECK_EQ(signature.check(q).status().code(), "errbridge.input_count");
+}
+
+CASE(a_mistake_in_the_notation_fails_every_check) {
+  const Signature signature{{"x", Spec(kFloat, "n, d")}};
+  const Status status = signature.check(*TensorInfo::make({2, 3}, kFloat)).status();
+  CHECK(status.code() == "errbridge.shape_notation" && status.field_text("entry") == "n,");
+}
+
 static int on_host() { return 1; }
 static int also_on_host() { return 2; }
 

@@ -10,6 +10,7 @@ import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+import errbridge
 from errbridge.tensor import DataType, Signature, Spec, TensorInfo, copy_into
 from errbridge.testing import raises
 
@@ -152,3 +153,68 @@ def test_a_refused_copy_leaves_the_data(tmp_path):
     assert [error.code for error in caught.error.related] == ["errbridge.copy_shape"]
     copy_into(out := np.zeros(4), mapped)
     assert out.tolist() == [1] * 4
+
+
+class Subclass(torch.Tensor):
+    """It is read through PyTorch's Python methods, and a plain tensor without them."""
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    sorted({t for t in vars(torch).values() if isinstance(t, torch.dtype)}, key=str),
+    ids=str,
+)
+def test_both_readers_of_a_torch_tensor_agree(dtype):
+    def outcome(tensor):
+        try:
+            return TensorInfo.of(tensor)
+        except errbridge.DTypeError as error:
+            return error.code, error.fields
+
+    TensorInfo.of(torch.ones(1))
+    whole = torch.empty(3, 1, 4, dtype=dtype)
+    parts = [] if whole.is_quantized else [whole[1:, :, ::2], whole.transpose(0, 1), whole[:0]]
+    for tensor in (whole, *parts):
+        assert outcome(tensor) == outcome(tensor.as_subclass(Subclass))
+
+
+def test_this_pytorch_is_read_without_running_python():
+    """Otherwise a private part of it has changed, and every check has become ten times slower."""
+    asked = []
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            asked.append(function)
+            return function(*args, **(kwargs or {}))
+
+    for tensor in (torch.ones(2), torch.nn.Parameter(torch.ones(2))):
+        first = TensorInfo.of(tensor)
+        with Watching():
+            assert TensorInfo.of(tensor) == first
+    assert asked == []
+
+
+@pytest.mark.parametrize(("letter", "dtype"), [(b"F", "complex64"), (b"D", "complex128")])
+def test_the_complex_formats_of_a_buffer(letter, dtype):
+    class Buffer(ctypes.Structure):
+        _fields_ = (
+            *((name, ctypes.c_ssize_t) for name in ("buf", "obj", "len", "itemsize")),
+            *((name, ctypes.c_int) for name in ("readonly", "ndim")),
+            ("format", ctypes.c_char_p),
+            *((name, ctypes.c_void_p) for name in ("shape", "strides", "suboffsets", "internal")),
+        )
+
+    values = np.array([1 + 2j, 3j], dtype)
+    buffer = Buffer(values.ctypes.data, 0, values.nbytes, values.itemsize, 1, 1, letter)
+    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(Buffer))
+    view = prototype(("PyMemoryView_FromBuffer", ctypes.pythonapi))(buffer)
+    copy_into(out := np.zeros(2, dtype), view)
+    assert (view.format, out.tolist()) == (letter.decode(), [1 + 2j, 3j])
+
+
+def test_an_array_that_is_not_laid_out_as_numpys():
+    slots = dict.fromkeys("abcdefgh")
+    with raises("errbridge.unknown_array_layout", library="NumPy"):
+        TensorInfo.of(
+            type("numpy.ndarray", (), {"__slots__": slots, "ndim": property(lambda _: 1)})()
+        )

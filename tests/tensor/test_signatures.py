@@ -115,7 +115,7 @@ def test_splits_that_cannot_be():
 
 @pytest.mark.parametrize(
     "options",
-    [{"align": 12}, {"index_bits": 31}, {"shape": [-2]}, {"shape": "n"}, {"mesh": {"tp": 2}}],
+    [{"align": 12}, {"index_bits": 31}, {"shape": [-2]}, {"shape": 3}, {"mesh": {"tp": 2}}],
 )
 def test_a_spec_that_means_nothing(options):
     with raises("errbridge.invalid_setting", name=next(iter(options))):

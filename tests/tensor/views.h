@@ -64,6 +64,4 @@ inline void bind_views(py::module_& m) {
     return copy_into(to, from, "x");
   });
   errbridge::def(m, "with_number", [](const TensorView& /*view*/, int number) { return number; });
-  errbridge::def(m, "unknown_layout",
-                 [] { return errbridge::errors::unknown_array_layout("NumPy"); });
 }

@@ -18,6 +18,7 @@
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/process.h>
 #include <errbridge/errors/ranks.h>
+#include <errbridge/errors/rules.h>
 #include <errbridge/errors/schedules.h>
 #include <errbridge/errors/shapes.h>
 #include <errbridge/errors/sharding.h>

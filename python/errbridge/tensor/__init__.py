@@ -9,7 +9,8 @@ from errbridge.tensor._dtype import DataType
 from errbridge.tensor._info import TensorInfo, copy_into
 from errbridge.tensor._limits import Limits
 from errbridge.tensor._mesh import Mesh
-from errbridge.tensor._signature import Signature, Spec
+from errbridge.tensor._signature import Signature
+from errbridge.tensor._spec import Spec
 from errbridge.tensor._target import Target, check_driver
 
 __all__ = [

@@ -36,7 +36,7 @@ class TensorInfo:
             _settings.device(device),
             None if strides is None else _settings.integers("strides", strides),
             _settings.integer("address", address),
-            bool(writable),
+            _settings.flag("writable", writable),
         )
 
     @classmethod
@@ -64,11 +64,11 @@ class TensorInfo:
 
     @property
     def address(self) -> int:
-        return self.__errbridge_tensor__[4][0] % 2**64
+        return int(self.__errbridge_tensor__[4][0]) % 2**64
 
     @property
     def writable(self) -> bool:
-        return self.__errbridge_tensor__[4][1]
+        return bool(self.__errbridge_tensor__[4][1])
 
     @property
     def ndim(self) -> int:

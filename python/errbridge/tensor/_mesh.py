@@ -48,6 +48,8 @@ def shards(
             index = _settings.integer("shard", axis, 32)
         elif axis in shape:
             index = shape.index(axis)
+            if any(str(entry).startswith(("*", "...")) for entry in shape[:index]):
+                index -= len(shape)
         else:
             raise errors.unknown_shard_axis(tensor, axis)
         found.append((index, _settings.text("shard", mesh_axis)))

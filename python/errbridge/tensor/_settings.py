@@ -25,6 +25,14 @@ def integer(name: str, value: Any, bits: int = 64) -> int:
     return number
 
 
+def flag(name: str, value: object) -> bool:
+    """Refuses a list or a word, which `bool` would take for True whatever it holds."""
+    is_zero_dimensional = getattr(value, "shape", None) == ()
+    if value is None or isinstance(value, int) or is_zero_dimensional:
+        return bool(value)
+    raise invalid(name, value, "True or False")
+
+
 def items(name: str, values: object) -> list[Any]:
     if not isinstance(values, str | bytes | Mapping | set) and isinstance(values, Iterable):
         try:

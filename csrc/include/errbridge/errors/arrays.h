@@ -239,7 +239,7 @@ inline ::errbridge::Status allocation_failed(
       "errbridge.allocation_failed", ::errbridge::Kind::OutOfMemory,
       "errbridge.errors", "OutOfMemoryError",
       "could not allocate {size} for {tensor}, of shape {shape} and dtype {dtype}",
-      "work on smaller pieces",
+      "work on smaller pieces, so as not to run out of memory.",
       "tensor shape dtype size", "", false};
   return ::errbridge::make_error(kEntry, where, tensor_, shape_, dtype_, size_);
 }

@@ -15,7 +15,7 @@ inline ::errbridge::Status cuda_out_of_memory(
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.cuda_out_of_memory", ::errbridge::Kind::OutOfMemory,
       "errbridge.errors", "OutOfMemoryError",
-      "could not allocate device memory: {name}",
+      "could not allocate device memory: {name} (CUDA out of memory.)",
       "retry with smaller inputs, or free device memory",
       "name number", "", false};
   return ::errbridge::make_error(kEntry, where, name_, number_);
@@ -200,7 +200,7 @@ inline ::errbridge::Status system_out_of_memory(
       "errbridge.system_out_of_memory", ::errbridge::Kind::OutOfMemory,
       "errbridge.errors", "OutOfMemoryError",
       "a system call ran out of memory with {category} error {number}: {text}",
-      "",
+      "retry with smaller inputs, so as not to run out of memory.",
       "category number text", "", false};
   return ::errbridge::make_error(kEntry, where, category_, number_, text_);
 }

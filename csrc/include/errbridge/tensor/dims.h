@@ -27,12 +27,17 @@ class SmallList {
 
   // Leaves the items unset.
   void reset(std::size_t size) {
-    if (EB_UNLIKELY(size > Inline || data_ != inline_)) {
-      std::int64_t* room = size > Inline ? new std::int64_t[size] : inline_;
-      if (data_ != inline_) delete[] data_;
-      data_ = room;
-    }
+    size_ = 0;
+    if (EB_UNLIKELY(size > capacity_)) grow(size);
     size_ = size;
+  }
+  void fill(std::size_t size, std::int64_t item) {
+    reset(size);
+    for (std::size_t i = 0; i < size; ++i) data_[i] = item;
+  }
+  void push_back(std::int64_t item) {
+    if (EB_UNLIKELY(size_ == capacity_)) grow(2 * capacity_);
+    data_[size_++] = item;
   }
   template <class Integer>
   void assign(const Integer* items, std::size_t size) {
@@ -54,8 +59,17 @@ class SmallList {
   friend bool operator!=(const SmallList& a, const SmallList& b) noexcept { return !(a == b); }
 
  private:
+  EB_NOINLINE void grow(std::size_t capacity) {
+    auto* room = new std::int64_t[capacity];
+    std::copy(begin(), end(), room);
+    if (data_ != inline_) delete[] data_;
+    data_ = room;
+    capacity_ = capacity;
+  }
+
   std::int64_t* data_ = inline_;
   std::size_t size_ = 0;
+  std::size_t capacity_ = Inline;
   std::int64_t inline_[Inline];
 };
 

@@ -8,8 +8,13 @@
 #include <string_view>
 #include <vector>
 
-#define EB_TENSOR_BEGIN EB_NAMESPACE_BEGIN namespace tensor {
+// The inline namespace changes with the layout of these types, so that code built against two
+// layouts cannot be mixed.
+#define EB_TENSOR_BEGIN                 \
+  EB_NAMESPACE_BEGIN namespace tensor { \
+    inline namespace layout2 {
 #define EB_TENSOR_END \
+  }                   \
   }                   \
   EB_NAMESPACE_END
 

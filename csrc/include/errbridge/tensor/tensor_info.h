@@ -26,6 +26,8 @@ struct TensorInfo {
   std::uintptr_t address = 0;  // Of the first element; 0 if unknown.
   Dims shape;
   Dims strides;  // In elements.
+  // A bit for each axis whose size a tracer does not know. It is 1 in `shape`, and is not checked.
+  std::uint64_t unknown_axes = 0;
 
   // A checked description. With no strides it is row-major.
   static Result<TensorInfo> make(const Dims& shape, PrimDataType dtype, Device device = {},
@@ -38,6 +40,10 @@ struct TensorInfo {
   }
 
   std::size_t rank() const noexcept { return shape.size(); }
+
+  bool has_known_layout() const noexcept {
+    return unknown_axes == 0 && device != Device::unplaced();
+  }
 
   std::int64_t count() const noexcept {
     std::uint64_t count = 1;

@@ -52,8 +52,16 @@ class Array {
   // A quicker `read`, for a caller that does not write or that calls `count_write` itself.
   template <class Name>
   Status read_unwatched(PyObject* object, const Name& name, std::size_t position = 0) {
+    return read_unwatched(object, name, position, &Ref::borrow);
+  }
+
+  // Where the object is no plain NumPy or PyTorch array, this reads what `replace` gives for it.
+  template <class Name, class Replace>
+  Status read_unwatched(PyObject* object, const Name& name, std::size_t position,
+                        const Replace& replace) {
     PyTypeObject* type = Py_TYPE(object);
     torch_tensor_ = nullptr;
+    view.unknown_axes = 0;
     if (type == detail::numpy_type.load(std::memory_order_relaxed)) {
       return detail::read_numpy(object, name, view);
     }
@@ -62,7 +70,8 @@ class Array {
       torch_tensor_ = object;
       return {};
     }
-    return read_slowly(object, name, position);
+    const Ref replaced = PyErr_Occurred() == nullptr ? replace(object) : Ref();
+    return replaced ? read_slowly(replaced.get(), name, position) : fetch_error();
   }
 
   // Tells the array's library of a write to its memory.
@@ -88,8 +97,8 @@ class Array {
   // An error that a reader leaves pending is the reason for whatever else it found.
   template <class Name>
   EB_NOINLINE Status read_slowly(PyObject* object, const Name& name, std::size_t position) {
-    const Status read = PyErr_Occurred() == nullptr ? read_other(object, name, position) : Status();
-    const Status pending = fetch_error();
+    Status read = read_other(object, name, position);
+    Status pending = fetch_error();
     if (pending.ok()) return read;
     if (detail::Access::record(pending)->interrupt) return pending;
     return errors::export_failed(name, Py_TYPE(object)->tp_name).with_cause(pending);
@@ -163,13 +172,17 @@ class Array {
     view = {};
     EB_ASSIGN_OR_RETURN(view.dtype, tensor::parse_dtype(detail::text_or_nothing(item(0).get())));
     EB_ASSIGN_OR_RETURN(view.device, tensor::parse_device(detail::text_or_nothing(item(1).get())));
-    tensor::Dims rest;  // The address, whether it is writable, and its quirk.
+    tensor::Dims rest;  // The address, whether it is writable, its quirk, and a tracer's two.
     EB_CHECK(detail::read_dims(item(2), view.shape) && detail::read_dims(item(3), view.strides) &&
                  detail::read_dims(item(4), rest) && rest.size() >= 3,
              errors::export_failed(name, "TensorInfo"));
     view.address = static_cast<std::uintptr_t>(rest[0]);
     view.writable = rest[1] != 0;
     view.quirk = static_cast<tensor::Quirk>(rest[2]);
+    if (rest.size() >= 5) {
+      view.unknown_axes = static_cast<std::uint64_t>(rest[3]);
+      if (rest[4] != 0) view.device = tensor::Device::unplaced();
+    }
     return view.validate(name);
   }
 
@@ -228,8 +241,10 @@ namespace detail {
 class ArrayArgument {
  public:
   ArrayArgument() = default;
+  // NOLINTBEGIN(performance-noexcept-move-constructor): a view of high rank allocates.
   ArrayArgument(ArrayArgument&&) = default;
   ArrayArgument& operator=(ArrayArgument&&) = default;
+  // NOLINTEND(performance-noexcept-move-constructor)
   // The call may never ask for the view, as when another argument does not suit.
   ~ArrayArgument() { pass_on_interrupt(); }
 

@@ -33,7 +33,7 @@ inline Status count_write_once(PyObject* tensor) {
 
 // The write may have happened already, so Ctrl-C must not leave it uncounted.
 inline Status count_write(PyObject* tensor) {
-  const Status status = count_write_once(tensor);
+  Status status = count_write_once(tensor);
   if (!status.ok() && Access::record(status)->interrupt) raise_later(count_write_once(tensor));
   return status;
 }

@@ -1,0 +1,83 @@
+// The entries of a declared shape, and jaxtyping's notation for them.
+#pragma once
+
+#include <errbridge/errors/rules.h>
+#include <errbridge/tensor/dtype.h>
+#include <errbridge/tensor/formula.h>
+
+EB_TENSOR_BEGIN
+
+// A size, -1 or "_" for any, or a name that stands for one size throughout a signature. A formula
+// over other names of the signature, such as "d/2", gives a size. "*batch" is any number of axes,
+// which are the same throughout, and "..." is any axes at all.
+struct Extent {
+  std::int64_t size = -1;
+  std::string name;
+  bool many = false;        // It stands for any number of axes.
+  bool broadcasts = false;  // A size of 1 will do as well.
+  // A formula over names that the signature lacks is then a mistake, and not itself a name.
+  bool from_notation = false;
+
+  template <class T, detail::If<detail::is_integer<T>> = 0>
+  Extent(T fixed) : size(static_cast<std::int64_t>(fixed)) {}
+  template <class T, detail::If<detail::is_text<T>> = 0>
+  Extent(const T& named) : name(detail::text_of(named)) {
+    const bool starred = name.rfind('*', 0) == 0 && detail::is_identifier(name.substr(1));
+    many = starred || name == "...";
+    if (starred) name.erase(0, 1);
+    if (name == "..." || name == "_") name.clear();
+  }
+};
+
+namespace detail {
+
+inline std::optional<Extent> parse_extent(std::string_view word) {
+  Extent extent(-1);
+  extent.from_notation = true;
+  extent.many = word == "...";
+  if (extent.many) return extent;
+  for (; !word.empty(); word.remove_prefix(1)) {
+    const std::size_t label = word.find('=');  // As in `rows=3`, which only documents.
+    if (word[0] == '#' && !extent.broadcasts) {
+      extent.broadcasts = true;
+    } else if (word[0] == '*' && !extent.many) {
+      extent.many = true;
+    } else if (label != std::string_view::npos && is_identifier(word.substr(0, label))) {
+      word.remove_prefix(label);
+    } else {
+      break;
+    }
+  }
+  if (is_identifier(word)) {
+    if (word[0] != '_') extent.name = word;
+    return extent;
+  }
+  if (extent.many) return std::nullopt;
+  if (word == "-1") return extent;
+  const std::optional<Formula> formula = Formula::parse(word);
+  if (!formula) return std::nullopt;
+  if (!formula->names().empty()) {
+    extent.name = word;
+    return extent;
+  }
+  extent.size = formula->evaluate([](std::size_t /*name*/) { return 0; }).value_or(-1);
+  return extent.size >= 0 ? std::optional(extent) : std::nullopt;
+}
+
+// Entries parted by spaces, as in "*batch #heads d/2".
+inline Result<std::vector<Extent>> parse_shape(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  std::vector<Extent> extents;
+  for (std::size_t start = 0, end = 0;
+       (start = text.find_first_not_of(kSpace, end)) != std::string_view::npos;) {
+    end = text.find_first_of(kSpace, start);
+    const std::string_view word = text.substr(start, end - start);
+    std::optional<Extent> extent = parse_extent(word);
+    EB_CHECK(extent, errors::shape_notation(word, text));
+    extents.push_back(std::move(*extent));
+  }
+  return extents;
+}
+
+}  // namespace detail
+EB_TENSOR_END

@@ -1,0 +1,163 @@
+"""Wraps a function in the checks of a signature, in a way that tracers see through.
+
+The wrapper is compiled from source, with the function's own parameters, name and globals. PyTorch
+reads all three from a function's code and not through `__wrapped__`, and keeps what it compiles on
+the code object, so wrappers that shared one would share its limit on recompiling.
+"""
+
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Callable, Mapping
+from inspect import Parameter
+from typing import Any
+
+from errbridge import BaseError, _core
+from errbridge.tensor import _dynamo, _settings, _tracing
+
+_SOURCE = """\
+def make(_eb_function, _eb_check, _eb_explain, _eb_Error, _eb_is_compiling, _eb_check_compiled,
+         _eb_check_by_name):
+    def checked{parameters}:
+        if _eb_is_compiling():
+            _eb_check_compiled(_eb_check_by_name, {checked})
+        else:
+            try:
+                _eb_check({checked})
+            except _eb_Error as _eb_error:
+                _eb_explain(_eb_error, {checked})
+                raise
+        return _eb_function({forwarded})
+    return checked
+"""
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Checks:
+    """The checks of one decorated function.
+
+    With `in_order` they take the checked parameters in order, and otherwise a call's own arguments.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Mapping[str, Parameter],
+        specs: list[tuple[str, _core.Spec]],
+        in_order: bool,
+    ) -> None:
+        indices = {key: index for index, key in enumerate(parameters)}
+        positions, defaults = [], []
+        for key, _ in specs:
+            parameter = parameters.get(key)
+            if parameter is None or parameter.kind in _VARIADIC:
+                expected = f"a parameter of the function: {', '.join(parameters) or 'it has none'}"
+                raise _settings.invalid("spec", key, expected)
+            positions.append(-1 if parameter.kind is Parameter.KEYWORD_ONLY else indices[key])
+            defaults.append(parameter.default)
+        self.name = name
+        self.check = _core.call_checker(specs, positions, in_order, defaults, _tracing.stand_in)
+        self._places = {key: i if in_order else positions[i] for i, (key, _) in enumerate(specs)}
+
+    def describe(self, error: BaseError) -> None:
+        """Says which function refused."""
+        error.with_context(f"in a call of `{self.name}`")
+
+    def explain(self, error: BaseError, /, *args: object, **kwargs: object) -> None:
+        """Adds the function's name, and what its caller calls the arguments."""
+        from errbridge._diagnosis.caller import add_names
+
+        self.describe(error)
+        arguments = {key: args[i] for key, i in self._places.items() if 0 <= i < len(args)}
+        arguments |= {key: value for key, value in kwargs.items() if key in self._places}
+        if (caller := sys._getframe(1).f_back) is not None:
+            add_names(error, arguments, caller)
+
+
+def decorate(function: Callable[..., Any], specs: list[tuple[str, _core.Spec]]) -> Any:
+    """`function`, with its arguments checked against `specs`."""
+    parameters = inspect.signature(function).parameters
+    name = getattr(function, "__qualname__", None) or type(function).__qualname__
+    # Any other callable may tell an argument given by name from one given by position.
+    if not isinstance(function, types.FunctionType) or not _is_as_declared(function):
+        checks = Checks(name, parameters, specs, in_order=False)
+        passed = "*args, **kwargs"
+        wrapper = _compile(function, checks, {}, f"({passed})", passed, passed)
+        return functools.wraps(function)(wrapper)
+
+    checks = Checks(name, parameters, specs, in_order=True)
+    bare = [Parameter(parameter.name, parameter.kind) for parameter in parameters.values()]
+    if any(parameter.kind in _VARIADIC for parameter in bare):
+        target = _flattened(function)
+        forwarded = list(target.__code__.co_varnames[: len(bare)])
+    else:
+        target = function
+        forwarded = [f"{p.name}={p.name}" if p.kind is p.KEYWORD_ONLY else p.name for p in bare]
+    wrapper = _compile(
+        target,
+        checks,
+        function.__globals__,
+        str(inspect.Signature(bare)),
+        ", ".join(key for key, _ in specs),
+        ", ".join(forwarded),
+    )
+    wrapper.__defaults__, wrapper.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+    return functools.wraps(function)(wrapper)
+
+
+def _is_as_declared(function: types.FunctionType) -> bool:
+    return not hasattr(function, "__wrapped__") and not hasattr(function, "__signature__")
+
+
+def _flattened(function: types.FunctionType) -> types.FunctionType:
+    """A copy that takes every parameter by position, `*args` and `**kwargs` as one each.
+
+    `torch.fx` passes those two as proxies, which cannot be unpacked.
+    """
+    variadic = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+    code = function.__code__
+    code = code.replace(
+        co_argcount=code.co_argcount
+        + code.co_kwonlyargcount
+        + (code.co_flags & variadic).bit_count(),
+        co_posonlyargcount=0,
+        co_kwonlyargcount=0,
+        co_flags=code.co_flags & ~variadic,
+    )
+    return types.FunctionType(
+        code, function.__globals__, function.__name__, None, function.__closure__
+    )
+
+
+def _compile(
+    function: Callable[..., Any],
+    checks: Checks,
+    scope: dict[str, Any],
+    parameters: str,
+    checked: str,
+    forwarded: str,
+) -> types.FunctionType:
+    def check_by_name(*args: object, **kwargs: object) -> None:
+        try:
+            checks.check(*args, **kwargs)
+        except BaseError as error:
+            checks.describe(error)
+            raise
+
+    source = _SOURCE.format(parameters=parameters, checked=checked, forwarded=forwarded)
+    made: dict[str, Any] = {}
+    exec(compile(source, f"<signature of {checks.name}>", "exec"), scope, made)
+    wrapper: types.FunctionType = made["make"](
+        function,
+        checks.check,
+        checks.explain,
+        BaseError,
+        _dynamo.is_compiling,
+        _dynamo.check,
+        check_by_name,
+    )
+    wrapper.__code__ = wrapper.__code__.replace(
+        co_name=checks.name.rpartition(".")[2], co_qualname=checks.name
+    )
+    return wrapper
