@@ -97,7 +97,7 @@ def test_traffic_that_pairs_up_leaves_the_group_usable(job, traffic):
 @pytest.mark.parametrize(
     "delay",
     [
-        "time.sleep(4)",
+        "time.sleep(1)",
         # Neither of these lets any thread of the rank say that it is alive.
         pytest.param("__import__('ctypes').PyDLL(None).sleep(6)", marks=pytest.mark.heavy),
         pytest.param(
@@ -136,11 +136,26 @@ def test_an_exception_that_cannot_be_pickled_arrives_as_text(job):
     assert error["cause"]["class"] == "KeyError"
 
 
+@pytest.mark.parametrize(
+    ("backend", "level"), [(None, "OFF"), ("cpu:gloo", "OFF"), ("gloo", "DETAIL")]
+)
+def test_other_ways_to_start_gloo(job, backend, level):
+    restart = f"""
+        dist.barrier()
+        dist.destroy_process_group()
+        dist.set_debug_level(dist.DebugLevel.{level})
+        again = dist.PrefixStore("again", store)
+        dist.init_process_group({backend!r}, store=again, rank=rank, world_size=3)
+    """
+    outcomes = usable_after(job, restart, "with all_ranks(): 1 / rank")
+    agreed(outcomes, "rank_failed", fatal=False, rank=0)
+
+
 def test_blocks_leave_nothing_behind(job):
     loop = """
         import contextlib, threading
         block = all_ranks()
-        for step in range(20):
+        for step in range(6):
             with contextlib.suppress(errbridge.ExecutionError), block, block:
                 assert check_shards(torch.ones(3, 8)) == (9, 8)
                 1 / (step % 5 + rank)

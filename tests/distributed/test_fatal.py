@@ -37,7 +37,7 @@ def refused(outcomes):
         "dist.monitored_barrier()",
         "with all_ranks(): total()",
         "dist.new_group([0, 2])",
-        "dist.new_group()",
+        heavy("dist.new_group()"),
         heavy("dist.new_group([1, 2], use_local_synchronization=True)"),
         heavy("dist.recv(x)"),
         heavy("dist.recv(x, 2) if rank == 0 else dist.recv(x, 1)"),
@@ -54,6 +54,15 @@ def test_what_the_failed_rank_never_joins(job, wait):
     assert agreed(outcomes, "rank_failed", fatal=True, rank=1)["related"] == []
     assert refused(later)
     agreed(block, "rank_failed", fatal=True, rank=1)
+
+
+@pytest.mark.heavy
+def test_a_rank_fails_before_the_backward_pass_of_ddp(job):
+    _, outcomes = job(
+        "model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))",
+        "with all_ranks():\n loss = model(torch.ones(2)).sum()\n 1 / (rank - 1)\n loss.backward()",
+    )
+    assert agreed(outcomes, "rank_failed", fatal=True, rank=1)["related"] == []
 
 
 def test_what_only_the_failed_rank_has_started(job):
@@ -88,7 +97,7 @@ def test_stale_collectives_that_the_counts_do_not_show(job, snippet):
     ("store", "victim", "wait"),
     [
         ("tcp", 1, "total()"),
-        ("file", 0, "pass"),
+        heavy("file", 0, "pass"),
         heavy("tcp", 2, "check_shards(x)"),
         heavy("tcp", 1, "dist.new_group()"),
         heavy("tcp", 1, "dist.recv(x)"),
@@ -148,7 +157,7 @@ def test_a_rank_that_comes_after_the_others_have_gone(job):
 def test_a_rank_that_misses_the_timeout_learns_of_it(job):
     snippet = "with all_ranks(timeout=0.3): rank == 2 and store.wait(['late'])"
     outcomes, _ = job(snippet, "store.set('late', '')", store="file")
-    assert "2" in str(outcomes[0]["fields"]["ranks"])
+    assert 2 in outcomes[0]["fields"]["ranks"]
     agreed(outcomes, "ranks_missing", fatal=True, timeout=0.3)
 
 
@@ -162,6 +171,18 @@ def test_a_new_job_follows_a_fatal_one(job):
     outcomes, summed = job("with all_ranks(): 1 / (rank - 1), total()", again)
     agreed(outcomes, "rank_failed", fatal=True, rank=1)
     assert results(summed) == [3, 3, 3]
+
+
+@pytest.mark.heavy
+def test_a_change_in_gloos_words_is_not_taken_for_a_death(job):
+    snippet = """
+        errbridge.distributed._pytorch._TRANSPORT = "as another version might put it"
+        with all_ranks():
+            dist.barrier()
+            rank == 1 and die()
+    """
+    (outcomes,) = job(snippet, ranks=2)
+    agreed(outcomes, "pytorch_changed", fatal=True, on=[0], part="gloo's error messages")
 
 
 RESTARTED = """

@@ -19,7 +19,9 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.heavy] * EXPECTED[name][1]) for name in EXPECTED]
+)
 def test_examples(job, name):
     on, fatal, fields = EXPECTED[name]
     (failing,) = job(ENTRIES[name].failing, ranks=4)

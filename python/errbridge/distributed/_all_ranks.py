@@ -10,13 +10,14 @@ import torch.distributed as dist
 
 from errbridge import BaseError
 from errbridge.distributed import _findings, _hooks, _job, _pytorch
-from errbridge.distributed._block import Block, Outcome
+from errbridge.distributed._block import Block
 from errbridge.distributed._findings import Finding, Kind
+from errbridge.distributed._log import Outcome
 
 _TIMEOUT_SECONDS = 1800
 # How long the barriers that prove the groups usable may take. All ranks start them at once.
 _PROOF_SECONDS = 5.0
-_CLOSED = "the process group was closed, as its ranks could not be brought back in step"
+_CLOSED = "the process group was closed, so that no rank waits in it or reads a stale result"
 
 
 class _Thread(threading.local):
@@ -86,7 +87,7 @@ class Exchange:
         self.values = outcome.values
         if not outcome.findings:
             return
-        if outcome.all_came and not outcome.is_fatal:
+        if not outcome.skipped and not outcome.is_fatal:
             proof = _prove_usable(block)
             outcome = Outcome([*outcome.findings, *proof.findings], proof.is_fatal)
         findings = _findings.with_latecomers(outcome.findings, ours)

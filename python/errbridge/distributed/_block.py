@@ -5,7 +5,6 @@ in a collective that the failed rank will never join.
 """
 
 import contextlib
-import sys
 import threading
 import time
 from collections import Counter
@@ -15,14 +14,14 @@ from typing import Any
 import torch.distributed as dist
 
 from errbridge import errors
-from errbridge.distributed import _findings, _hooks, _log, _pytorch
+from errbridge.distributed import _findings, _hooks, _log, _peers, _pytorch
 from errbridge.distributed._findings import Finding, Kind
 from errbridge.distributed._job import Job
-from errbridge.distributed._log import Closing, Entry, Log, Report
-from errbridge.distributed._peers import Peers
+from errbridge.distributed._log import Closing, Entry, Log, Outcome, Report
 from errbridge.distributed._traffic import Traffic, is_ahead
 
-_LOOK_SECONDS = 0.05
+# How often a rank looks for trouble while the body runs, and once it has ended.
+_WATCH_SECONDS, _LOOK_SECONDS = 0.1, 0.05
 # How long a rank may wait inside torch.distributed, once another has failed, before it is freed.
 _STUCK_SECONDS = 3.0
 # How long the verdict waits for further reports once the groups are closed.
@@ -31,17 +30,6 @@ _GRACE_SECONDS = 2.0
 _LINGER_SECONDS = 5.0
 # The longest wait in a block that follows a fatal error, when no connection can show a death.
 _BLIND_SECONDS = 10.0
-
-
-@dataclass
-class Outcome:
-    """How a block ended, which is the same on each of its ranks."""
-
-    findings: list[Finding] = field(default_factory=list)
-    is_fatal: bool = False
-    #: Whether every rank reported from this block, and none from a block around it.
-    all_came: bool = True
-    values: list[Any] = field(default_factory=list)
 
 
 @dataclass
@@ -67,13 +55,10 @@ class Block:
         self.entered: Counter[str] = Counter()
         self.name: str = name or self._next_name()
         self._before = {g.group_name: _pytorch.collectives(g) or 0 for g in _pytorch.groups()}
-        self._peers = Peers(job, group, ranks, were_closed=self.nest.were_closed)
+        self._peers = _peers.Peers(job, group, ranks, were_closed=self.nest.were_closed)
         self._opened: Log | None = None
         self._outcome: Outcome | None = None
-        self._stuck_since: float | None = None
         self._closed_since: float | None = None
-        self._readers = len(ranks)
-        self._first_reader = min(ranks)
         self._left = threading.Event()
         self._watcher: threading.Thread | None = None
 
@@ -120,43 +105,36 @@ class Block:
             self._watcher.join()
 
     def _watch(self, thread: int) -> None:
-        while not self._left.wait(2 * _LOOK_SECONDS):
+        waited = 0.0
+        while not self._left.wait(_WATCH_SECONDS):
+            waited = waited + _WATCH_SECONDS if _hooks.is_waiting(thread) else 0.0
             if self._outcome is not None:
                 self.close([])  # The program may have made another group.
                 continue
             try:
-                entries = self._look()
-                if entries and self._log.is_decided():
+                is_held_up = waited > _peers.WHILE_WAITING
+                entries = self._look(_peers.WHILE_WAITING if is_held_up else _peers.WHILE_BUSY)
+                if not entries:
+                    waited = min(waited, 2 * _peers.WHILE_WAITING)  # Nobody has failed yet.
+                elif self._log.is_decided():
                     self._read_verdict()  # Now, as the store may be gone by the end of the block.
-                elif entries and not self.nest.closed.is_set() and self._is_stuck(thread, entries):
+                elif waited > _STUCK_SECONDS or self._is_ahead(entries):
                     self._close_unless_in_doubt(_log.findings_in(entries))
             except RuntimeError:
                 self._lose_store()
 
-    def _is_stuck(self, thread: int, entries: list[Entry]) -> bool:
-        ours = self._traffic()
-        if any(is_ahead(ours, r.traffic, r.block) for r in self._comparable(entries)):
-            return True
-        frame = sys._current_frames().get(thread)
-        module = frame.f_globals.get("__name__") if frame else None
-        if module not in (_pytorch.WAITING_MODULE, _hooks.__name__):
-            self._stuck_since = None
-            return False
-        self._stuck_since = self._stuck_since or time.monotonic()
-        return time.monotonic() > self._stuck_since + _STUCK_SECONDS
+    def _is_ahead(self, entries: list[Entry]) -> bool:
+        ours, reports = self._traffic(), _log.reports_in(entries).values()
+        return any(r.block in ours.before and is_ahead(ours, r.traffic, r.block) for r in reports)
 
-    def _comparable(self, entries: list[Entry]) -> list[Report]:
-        names = {block.name for block in (*self.outers, self)}
-        return [report for report in _log.reports_in(entries).values() if report.block in names]
-
-    def _look(self, *, thorough: bool = False) -> list[Entry]:
+    def _look(self, probe_interval: float) -> list[Entry]:
         """Acts on a dead peer or a closing, and gives the log if it holds any trouble."""
         entries = self._log.read() if self._log.is_alarmed() else []
         is_logged = any(isinstance(entry, Closing) for entry in entries)
         if is_logged:
             self.close(_log.findings_in(entries))
         elif not self.nest.closed.is_set():
-            cause = self._peers.cause_to_close(thorough=thorough)
+            cause = self._peers.cause_to_close(probe_interval)
             if cause is not None:
                 self.close([*cause, *_log.findings_in(entries)])
         if self.nest.closed.is_set():
@@ -176,7 +154,9 @@ class Block:
 
     def _close_unless_in_doubt(self, cause: list[Finding]) -> None:
         """Closed connections can no longer show who has died, so that is settled first."""
-        found = self._peers.cause_to_close(thorough=True)
+        if self.nest.closed.is_set():
+            return
+        found = self._peers.cause_to_close(_peers.AT_ONCE)
         if found is not None or not self._peers.suspects:
             self.close([*cause, *(found or [])])
 
@@ -196,6 +176,7 @@ class Block:
 
     def end(self, findings: list[Finding], timeout: float, value: Any = None) -> Outcome:
         """Reports how the block ended here, and waits for the verdict."""
+        self._peers.may_probe |= any(finding.kind == Kind.ECHO for finding in findings)
         try:
             if self._outcome is None:
                 self._log.write(Report(self.name, self._traffic(), findings, value))
@@ -224,13 +205,14 @@ class Block:
         while not self._log.is_decided():
             now = time.monotonic()
             if now >= next_look:
-                self._judge(self._look(thorough=has_failed), timeout, now - start)
+                entries = self._look(_peers.AT_ONCE if has_failed else _peers.WHILE_WAITING)
+                self._judge(entries, timeout, now - start)
                 next_look, has_failed = now + _LOOK_SECONDS, False
             time.sleep(pause := min(pause * 1.5, 0.01))
 
     def _judge(self, entries: list[Entry], timeout: float, waited: float) -> None:
         """Gives the verdict, if the log is complete or will get no better."""
-        if self._copy_outer_reports() or not waited < timeout:
+        if self._copy_outer_reports() or waited >= timeout:
             entries = self._log.read()
         if not entries:
             return
@@ -244,7 +226,7 @@ class Block:
             # A loss in these reports came with a closing, which the next look will log.
             if not lost or self.nest.were_closed:
                 self._log.decide(len(entries))
-        elif not waited < timeout and not self._peers.suspects:
+        elif waited >= timeout and not self._peers.suspects:
             missing = _findings.of_absence(errors.ranks_missing(absent, timeout), self.name)
             self._log.write(Closing([missing]))
             self._log.decide(len(self._log.read()))
@@ -266,9 +248,12 @@ class Block:
     # Decided
 
     def _read_verdict(self, *, with_values: bool = False) -> None:
-        length = self._log.verdict or 0
-        outcome = self._conclude(self._log.read(length)[:length]) if length else Outcome()
-        if with_values and not outcome.findings and not outcome.is_fatal:
+        length = self._log.verdict or _log.HEALTHY
+        outcome = Outcome()
+        if length != _log.HEALTHY:
+            entries = self._log.read(length)[:length]
+            outcome = _log.conclude(entries, self.name, were_closed=self.nest.were_closed)
+        if with_values and not outcome.findings:
             reports = _log.reports_in(self._log.read(len(self.ranks)))
             outcome.values = [reports[rank].value for rank in self.ranks]
         self._outcome = outcome
@@ -277,26 +262,13 @@ class Block:
         with contextlib.suppress(RuntimeError):  # The outcome is known, whatever the store does.
             self._log.sign_off()
 
-    def _conclude(self, entries: list[Entry]) -> Outcome:
-        findings, reports = _log.findings_in(entries), _log.reports_in(entries)
-        skipped = sorted(rank for rank, report in reports.items() if report.block != self.name)
-        if skipped and not findings:
-            findings = [_findings.of_absence(errors.block_skipped(skipped), self.name)]
-        is_fatal = _log.is_fatal(entries) or (bool(findings) and self.nest.were_closed)
-        if is_fatal and not findings:
-            if not any(isinstance(entry, Closing) for entry in entries):
-                return Outcome()  # With no failure, what is under way is the program's business.
-            findings = [_findings.broken_group()]
-        lost = [finding.rank for finding in findings if finding.kind == Kind.LOST]
-        readers = set(self.ranks).difference(skipped, lost) or {self.job.rank}
-        self._readers, self._first_reader = len(readers), min(readers)
-        return Outcome(findings, is_fatal, all_came=not skipped)
-
     def _linger(self, outcome: Outcome) -> None:
         """The first rank outlasts the readers, as it may hold the store, and then tidies up."""
-        if self.job.rank == self._first_reader:
+        lost = [finding.rank for finding in outcome.findings if finding.kind == Kind.LOST]
+        readers = set(self.ranks).difference(outcome.skipped, lost)
+        if self.job.rank == min(readers, default=None):
             with contextlib.suppress(RuntimeError):
                 # After a fatal verdict a late rank may still come to read it.
-                is_read = self._log.wait_for_readers(self._readers, _LINGER_SECONDS)
+                is_read = self._log.wait_for_readers(len(readers), _LINGER_SECONDS)
                 if is_read and not outcome.is_fatal:
                     self._log.delete()

@@ -6,6 +6,7 @@ new gloo group, and a receive from any source.
 """
 
 import functools
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -38,6 +39,13 @@ class _Thread(threading.local):
 
 
 this_thread = _Thread()
+
+
+def is_waiting(thread: int) -> bool:
+    """Whether a thread is inside one of the waits of `torch.distributed`, or of this module."""
+    frame = sys._current_frames().get(thread)
+    module = frame.f_globals.get("__name__") if frame else None
+    return module in (dist.barrier.__module__, __name__)
 
 
 class _PollingStore(dist.Store):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""What a rank knows from one block to the next: the job's keys, and whether its groups are closed."""
+"""What a rank keeps between blocks: the job's keys, and whether its groups are closed."""
 
 import contextlib
 import functools
@@ -25,6 +25,7 @@ class Job:
         self.entered: Counter[str] = Counter()
         #: Why this rank has closed its groups, once it has.
         self.cause: list[Finding] | None = None
+        #: The stores of the groups that were made inside a block.
         self.kept: list[object] = []
         self._world = weakref.ref(world)
         self._closing = threading.Lock()

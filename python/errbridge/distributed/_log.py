@@ -7,12 +7,13 @@ to be written counts, so all ranks read the same entries, and draw the same conc
 import io
 import pickle
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch.distributed as dist
 
-from errbridge.distributed._findings import Finding, Kind, to_blame
+from errbridge import errors
+from errbridge.distributed._findings import Finding, Kind, broken_group, of_absence, to_blame
 from errbridge.distributed._traffic import Traffic, in_step
 
 #: The verdict that every rank ended the block well, for which nobody has to read the log.
@@ -54,13 +55,36 @@ def findings_in(entries: list[Entry]) -> list[Finding]:
     return to_blame(finding for entry in entries for finding in entry.findings)
 
 
-def is_fatal(entries: list[Entry]) -> bool:
-    """Whether a complete log leaves any doubt that the groups can be used again."""
-    return (
-        any(isinstance(entry, Closing) or not entry.stays for entry in entries)
+@dataclass
+class Outcome:
+    """How a block ended, which is the same on each of its ranks."""
+
+    findings: list[Finding] = field(default_factory=list)
+    is_fatal: bool = False
+    #: The ranks that reported from a block around this one.
+    skipped: list[int] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)
+
+
+def conclude(entries: list[Entry], block: str, *, were_closed: bool) -> Outcome:
+    """The outcome of a complete log. It is fatal if any doubt is left about the groups."""
+    findings, reports = findings_in(entries), reports_in(entries)
+    skipped = sorted(rank for rank, report in reports.items() if report.block != block)
+    is_closed = any(isinstance(entry, Closing) or not entry.stays for entry in entries)
+    if not findings:
+        if skipped:
+            findings = [of_absence(errors.block_skipped(skipped), block)]
+        elif is_closed:
+            findings = [broken_group()]
+        else:
+            return Outcome()  # With no failure, what is under way is the program's business.
+    is_fatal = (
+        is_closed
+        or were_closed
         or any(finding.kind == Kind.ECHO for entry in entries for finding in entry.findings)
-        or not in_step([report.traffic for report in reports_in(entries).values()])
+        or not in_step([report.traffic for report in reports.values()])
     )
+    return Outcome(findings, is_fatal, skipped)
 
 
 class Log:

@@ -3,12 +3,16 @@
 import time
 from typing import Any
 
-from errbridge.distributed import _pytorch
+import torch.distributed as dist
+
+from errbridge.distributed import _findings, _pytorch
 from errbridge.distributed._findings import Finding, Kind
 from errbridge.distributed._job import Job
+from errbridge.distributed._pytorch import Link
 
-_PROBE_SECONDS = 0.5
-# Each rank watches only the next few, so that a large job's probes grow with its size and no faster.
+# The seconds between probes. gloo keeps 200 bytes for each, so a rank that is busy makes few.
+AT_ONCE, WHILE_WAITING, WHILE_BUSY = 0.0, 0.5, 5.0
+# A rank watches only the next few, so that probes grow with the size of the job and no faster.
 _NEIGHBOURS = 8
 # A rank whose collective times out closes its connections too. It has this long to say so.
 _CONFIRM_SECONDS = 1.5
@@ -22,26 +26,29 @@ class Peers:
         self._group = group
         self._ranks = ranks
         self._were_closed = were_closed
-        self._next_probe = time.monotonic() + _PROBE_SECONDS
+        self._last_probe = time.monotonic()
+        #: At this level PyTorch compares gloo's count between the ranks, and a probe moves it.
+        self.may_probe: bool = dist.get_debug_level() != dist.DebugLevel.DETAIL
         #: When each connection was first found closed from the other end, with no reason given.
         self.suspects: dict[int, float] = {}
 
-    def cause_to_close(self, *, thorough: bool = False) -> list[Finding] | None:
+    def cause_to_close(self, interval: float) -> list[Finding] | None:
         """Why the group is broken, or None while it is whole or its suspects may yet answer."""
         job, now = self._job, time.monotonic()
         if self._were_closed:  # The connections can tell nothing new, but the dead stay dead.
-            return [
-                f for f in job.cause or [] if f.kind == Kind.LOST and f.rank in self._ranks
-            ] or None
-        if (thorough or self.suspects or now > self._next_probe) and _pytorch.has_gloo(self._group):
-            self._next_probe = now + _PROBE_SECONDS
-            size, here = len(self._ranks), self._group.rank()
-            for step in range(1, size if thorough or self.suspects else min(size, _NEIGHBOURS + 1)):
-                link = _pytorch.probe(self._group, (here + step) % size)
-                if link == _pytorch.Link.CLOSED_HERE:
-                    return job.cause or []
-                if link == _pytorch.Link.CLOSED_THERE:
-                    self.suspects.setdefault(self._ranks[(here + step) % size], now)
+            lost = [f for f in job.cause or [] if f.kind == Kind.LOST and f.rank in self._ranks]
+            return lost or None
+        if self.suspects or now >= self._last_probe + interval:
+            self._last_probe = now
+            of_all = bool(self.suspects) or interval == AT_ONCE
+            links = self._links(len(self._ranks) if of_all else _NEIGHBOURS)
+            if Link.UNKNOWN in links.values():
+                return [_findings.of_absence(_pytorch.changed("gloo's error messages"), "")]
+            if Link.CLOSED_HERE in links.values():
+                return job.cause or []
+            for rank, link in links.items():
+                if link == Link.CLOSED_THERE:
+                    self.suspects.setdefault(rank, now)
         for rank in self.suspects:
             if (cause := job.cause_of(rank)) is not None:
                 return cause
@@ -50,10 +57,14 @@ class Peers:
         return None
 
     def first_rank_alone_is_gone(self) -> bool:
-        """Whether, with no store to ask, the connections single out the rank that usually has it."""
-        if self._were_closed or not _pytorch.has_gloo(self._group):
-            return False
-        others = ((i, rank) for i, rank in enumerate(self._ranks) if rank != self._job.rank)
-        links = {rank: _pytorch.probe(self._group, index) for index, rank in others}
-        gone = {rank: link for rank, link in links.items() if link != _pytorch.Link.OPEN}
-        return gone == {0: _pytorch.Link.CLOSED_THERE}
+        """Whether the connections single out the rank that usually holds the store."""
+        links = {} if self._were_closed else self._links(len(self._ranks))
+        return links.pop(0, None) == Link.CLOSED_THERE and set(links.values()) <= {Link.OPEN}
+
+    def _links(self, count: int) -> dict[int, Link]:
+        """The connections to the next `count` ranks."""
+        if not self.may_probe or not _pytorch.has_gloo(self._group):
+            return {}
+        size, here = len(self._ranks), self._group.rank()
+        peers = ((here + step) % size for step in range(1, min(size, count + 1)))
+        return {self._ranks[peer]: _pytorch.probe(self._group, peer) for peer in peers}

@@ -1,6 +1,6 @@
 """Process groups, as a block needs them. All use of PyTorch's private parts is here.
 
-docs/ranks.md lists those parts. Each is checked before the first block relies on it.
+docs/ranks.md lists those parts, and how a change in each is reported.
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import enum
 import hashlib
 import re
 import threading
+import warnings
 import weakref
 from collections import Counter
 from collections.abc import Iterator
@@ -17,15 +18,13 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from errbridge import errors
+from errbridge import BaseError, errors
 from errbridge.distributed._traffic import Route, Usage
-
-#: The module that a rank is in while it waits for a collective, a message or a new group.
-WAITING_MODULE = dist.barrier.__module__
 
 _UNUSED_TAG = 0x65627267
 _CLOSED_HERE = "Application timeout caused pair closure"
-_ECHO = re.compile(rf"gloo/transport/(?!.*Timed out)|{_CLOSED_HERE}|monitoredBarrier")
+_TRANSPORT = "gloo/transport/"
+_ECHO = re.compile(rf"{_TRANSPORT}(?!.*Timed out)|{_CLOSED_HERE}|monitoredBarrier")
 
 # Taken before `_hooks` wraps it, since a probe is none of the program's traffic.
 _receive = dist.ProcessGroup.recv
@@ -39,6 +38,7 @@ class Link(enum.Enum):
     OPEN = enum.auto()
     CLOSED_HERE = enum.auto()
     CLOSED_THERE = enum.auto()
+    UNKNOWN = enum.auto()
 
 
 class Ledger:
@@ -60,9 +60,14 @@ def ledger(group: Any) -> Ledger:
     return _ledgers.get(group) or _ledgers.setdefault(group, Ledger())
 
 
+def changed(part: str) -> BaseError:
+    """The error that a private part is not as this module expects."""
+    return errors.pytorch_changed(str(torch.__version__), part)
+
+
 def _require(holds: bool, part: str) -> None:
     if not holds:
-        raise errors.pytorch_changed(str(torch.__version__), part)
+        raise changed(part)
 
 
 def check_private_parts() -> None:
@@ -133,7 +138,9 @@ def probe(group: Any, peer: int) -> Link:
     try:
         _listen(group, peer)
     except RuntimeError as refusal:
-        return Link.CLOSED_HERE if _CLOSED_HERE in str(refusal) else Link.CLOSED_THERE
+        if _CLOSED_HERE in str(refusal):
+            return Link.CLOSED_HERE
+        return Link.CLOSED_THERE if _TRANSPORT in str(refusal) else Link.UNKNOWN
     return Link.OPEN
 
 
@@ -146,10 +153,13 @@ def close_groups() -> None:
         with contextlib.suppress(RuntimeError):  # Not every back end can.
             group.abort()
         # gloo ignores that, but closes all of a group's connections when a receive times out.
-        for peer in range(group.size() if has_gloo(group) else 0):
-            if peer != group.rank():
-                with contextlib.suppress(RuntimeError):
-                    _listen(group, peer).wait(timedelta(milliseconds=1))
+        peers = [peer for peer in range(group.size()) if peer != group.rank() and has_gloo(group)]
+        for peer in peers:
+            with contextlib.suppress(RuntimeError):
+                _listen(group, peer).wait(timedelta(milliseconds=1))
+        if any(probe(group, peer) == Link.OPEN for peer in peers):
+            # This may be the watcher's thread, whose exception would reach no caller.
+            warnings.warn(str(changed("a way to close a group")), RuntimeWarning, stacklevel=1)
 
 
 def start_barriers(within: set[int]) -> Iterator[Any]:
