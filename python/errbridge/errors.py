@@ -1909,11 +1909,11 @@ def shards_differ(tensor: str, property: str, values: _abc.Sequence[str]) -> Sha
 
 
 def ranks_lost(ranks: _abc.Sequence[int]) -> WorkerTimeoutError:
-    'the ranks {ranks} died, or dropped their connections, before the end of the block'
+    'these ranks died, or dropped their connections, before the end of the block: {ranks}'
     return _v1.make_error(
         WorkerTimeoutError,
         'errbridge.ranks_lost',
-        'the ranks {ranks} died, or dropped their connections, before the end of the block',
+        'these ranks died, or dropped their connections, before the end of the block: {ranks}',
         "look in their output, and in the system's log, for how they ended",
         (('ranks', 'list[int]', ranks),),
         fatal=True,
@@ -1921,11 +1921,11 @@ def ranks_lost(ranks: _abc.Sequence[int]) -> WorkerTimeoutError:
 
 
 def block_skipped(ranks: _abc.Sequence[int]) -> ExecutionError:
-    'the ranks {ranks} ended an outer block without entering this one'
+    'these ranks ended an outer block without entering this one: {ranks}'
     return _v1.make_error(
         ExecutionError,
         'errbridge.block_skipped',
-        'the ranks {ranks} ended an outer block without entering this one',
+        'these ranks ended an outer block without entering this one: {ranks}',
         'enter each `all_ranks` block, and call `check_shards`, on every rank of its group',
         (('ranks', 'list[int]', ranks),),
     )

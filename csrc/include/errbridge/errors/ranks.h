@@ -14,7 +14,7 @@ inline ::errbridge::Status ranks_lost(
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.ranks_lost", ::errbridge::Kind::WorkerTimeout,
       "errbridge.errors", "WorkerTimeoutError",
-      "the ranks {ranks} died, or dropped their connections, before the end of the block",
+      "these ranks died, or dropped their connections, before the end of the block: {ranks}",
       "look in their output, and in the system's log, for how they ended",
       "ranks", "", true};
   return ::errbridge::make_error(kEntry, where, ranks_);
@@ -26,7 +26,7 @@ inline ::errbridge::Status block_skipped(
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.block_skipped", ::errbridge::Kind::Execution,
       "errbridge.errors", "ExecutionError",
-      "the ranks {ranks} ended an outer block without entering this one",
+      "these ranks ended an outer block without entering this one: {ranks}",
       "enter each `all_ranks` block, and call `check_shards`, on every rank of its group",
       "ranks", "", false};
   return ::errbridge::make_error(kEntry, where, ranks_);
