@@ -46,7 +46,9 @@ def test_every_interrupt_arrives_from_a_failing_loop(ext, call):
     assert done.stdout == "40\n", done.stderr
 
 
-@pytest.mark.parametrize("call", ["spin_released()", "captured_nest()", "fast_status(13, 1)"])
+@pytest.mark.parametrize(
+    "call", ["spin_released()", "captured_nest()", "fast_status(13, 1)", "call(sleepy)"]
+)
 def test_a_daemon_thread_may_be_anywhere_as_the_program_ends(ext, call):
     done = native.run_python(f"""
         import sys, threading, time, {ext.__name__} as ext

@@ -3,6 +3,8 @@
 // argument is named.
 #pragma once
 
+#include <errbridge/python/prepare.h>
+
 #include <nanobind/nanobind.h>
 
 #if NB_VERSION_MAJOR < 2 || (NB_VERSION_MAJOR == 2 && NB_VERSION_MINOR < 8)
@@ -24,7 +26,9 @@ template <class T = nanobind::object, class... Args>
 detail::Captured<T> call(python::detail::Callee<nanobind::handle> callee, Args&&... args) {
   nanobind::object result;
   try {
-    result = callee.function(std::forward<Args>(args)...);
+    const python::detail::Ref function = python::detail::parking(callee.function.ptr());
+    if (!function) throw nanobind::python_error();
+    result = nanobind::handle(function.get())(std::forward<Args>(args)...);
     if constexpr (std::is_void_v<T>) {
       return {};
     } else {

@@ -2,6 +2,8 @@
 // typed exception, and `eb::def` does so with no C++ throw, and names a wrong argument.
 #pragma once
 
+#include <errbridge/python/prepare.h>
+
 #include <pybind11/pybind11.h>
 
 #if !defined(PYBIND11_VERSION_HEX) || PYBIND11_VERSION_HEX < 0x020C0000
@@ -22,7 +24,9 @@ template <class T = pybind11::object, class... Args>
 detail::Captured<T> call(python::detail::Callee<pybind11::handle> callee, Args&&... args) {
   pybind11::object result;
   try {
-    result = callee.function(std::forward<Args>(args)...);
+    const python::detail::Ref function = python::detail::parking(callee.function.ptr());
+    if (!function) throw pybind11::error_already_set();
+    result = pybind11::handle(function.get())(std::forward<Args>(args)...);
     if constexpr (std::is_void_v<T>) {
       return {};
     } else {

@@ -70,6 +70,8 @@ inline Ref call_python(PyObject* function, PyObject* first = nullptr, PyObject* 
 
 // A function that calls `callable`, for a binding library to call in its place.
 inline Ref parking(PyObject* callable) noexcept {
+  if (callable == nullptr)
+    return Ref(PyErr_Format(PyExc_TypeError, "there is no callback to call"));
   PyObject* (*call)(PyObject*, PyObject*, PyObject*) = [](PyObject* self, PyObject* args,
                                                           PyObject* keywords) {
     return or_park([&] { return PyObject_Call(self, args, keywords); });
