@@ -1,7 +1,7 @@
-"""Gives back the typed error behind the exception of a host, such as PyTorch or JAX.
+"""Gives back the typed error behind the exception of a host that carries only text, such as JAX.
 
-A host that carries only text gets a report that ends in a ticket, and the library that wrote it
-keeps the error. errbridge/ticket.h is the other side.
+Such a host gets a report that ends in a ticket, and the library that wrote the report keeps the
+error. errbridge/ticket.h is the other side.
 """
 
 import json
@@ -48,30 +48,12 @@ def redeem(exception: BaseException) -> BaseError | None:
     try:
         if isinstance(exception, BaseError):
             return None
-        if (wrapped := _wrapped_by_pytorch(exception)) is not None:
-            return BaseError.from_dict(wrapped.to_dict())
         # A report may quote an earlier one, and its own ticket comes after that.
         tickets = _TICKET.findall(str(exception))
         kept = _kept(int(tickets[-1], 16)) if tickets else None
         return read(kept) if kept else None
     except Exception:  # Another library's `__str__` may fail, and then there is nothing to say.
         return None
-
-
-def _wrapped_by_pytorch(exception: BaseException) -> BaseError | None:
-    """The error of a Meta kernel, which PyTorch's compiler puts under exceptions of its own."""
-    if not type(exception).__module__.startswith(("torch._dynamo.", "torch._inductor.")):
-        return None
-    seen = set()
-    link: BaseException | None = exception
-    while link is not None and id(link) not in seen:
-        if isinstance(link, BaseError):
-            # The wrapper quotes it. One that it does not quote was merely being handled.
-            quoted = str(exception)
-            return link if link.message in quoted or repr(link.message)[1:-1] in quoted else None
-        seen.add(id(link))
-        link = link.__cause__ or link.__context__
-    return None
 
 
 def _kept(ticket: int) -> bytes | None:

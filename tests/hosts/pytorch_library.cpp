@@ -1,5 +1,6 @@
 // Operators that fail in each place where PyTorch runs C++. It is built with no Python in it.
 #include <errbridge/pytorch.h>
+#include <errbridge/tensor/copy.h>
 
 #include <ATen/Parallel.h>
 #include <torch/csrc/autograd/custom_function.h>
@@ -95,6 +96,50 @@ eb::Status tell(std::string story, std::int64_t number) {
   return stories::tell(story, static_cast<int>(number));
 }
 
+// `address` is that of a status, from `hold` in stories_module.cpp.
+eb::Status raise_held(std::int64_t address) {
+  return std::unique_ptr<eb::Status>(reinterpret_cast<eb::Status*>(address))
+      ->with_context("in C++");
+}
+
+using namespace eb::tensor;
+
+eb::Result<at::Tensor> attend(const at::Tensor& q, const at::Tensor& k,
+                              const std::optional<at::Tensor>& bias) {
+  static const Signature signature{
+      {"q", Spec(PrimDataType::Float, {"n", "d"}).require_contiguous()},
+      {"k", Spec(PrimDataType::Float, {"m", "d"})},
+      {"bias", Spec(PrimDataType::Float, {"d"}).as_optional()}};
+  EB_ASSIGN_OR_RETURN(const Extents extents, signature.check(q, k, bias));
+  return q.new_empty_symint({q.sym_size(0), extents["d"]});
+}
+
+// Fills `x` with the first element of `from`, by one of the routes that allow a write.
+eb::Status overwrite(const at::Tensor& x, const at::Tensor& from, std::string route) {
+  EB_ASSIGN_OR_RETURN(const TensorView source, eb::pytorch::view(from, "from"));
+  float* to = nullptr;
+  if (route == "signature") {
+    static const Signature signature{{"x", Spec(PrimDataType::Float).require_writable()},
+                                     {"from", Spec(PrimDataType::Float)}};
+    EB_RETURN_IF_ERROR(signature.check(x, source));
+    to = x.mutable_data_ptr<float>();
+  } else {
+    EB_ASSIGN_OR_RETURN(const TensorView target, eb::pytorch::view(x, "x"));
+    if (route == "copy") return copy_into(target, source, "x");
+    EB_ASSIGN_OR_RETURN(to, target.data<float>("x"));
+  }
+  EB_ASSIGN_OR_RETURN(const float* value, source.data<const float>("from"));
+  std::fill_n(to, x.numel(), *value);
+  return {};
+}
+
+eb::Result<std::string> describe(const at::Tensor& x) {
+  EB_ASSIGN_OR_RETURN(const TensorView view, eb::pytorch::view(x, "x"));
+  EB_ASSIGN_OR_RETURN(const void* first, view.memory("x"));
+  return std::string(dtype_name(view.dtype)) + " " +
+         std::to_string(reinterpret_cast<std::uintptr_t>(first));
+}
+
 }  // namespace
 
 TORCH_LIBRARY(tiles, m) {
@@ -104,6 +149,10 @@ TORCH_LIBRARY(tiles, m) {
   }
   m.def("in_place(Tensor(a!) x, int tile) -> Tensor(a!)", kernel<&in_place>);
   m.def("tell", kernel<&tell>);
+  m.def("raise_held", kernel<&raise_held>);
+  m.def("attend(Tensor q, Tensor k, Tensor? bias=None) -> Tensor");
+  m.def("overwrite(Tensor(a!) x, Tensor source, str route) -> ()", kernel<&overwrite>);
+  m.def("describe", kernel<&describe>);
 }
 
 TORCH_LIBRARY_IMPL(tiles, CPU, m) {
@@ -113,11 +162,13 @@ TORCH_LIBRARY_IMPL(tiles, CPU, m) {
   m.impl("inside_loop", &in_parallel<kernel<&check_tile>>);
   m.impl("in_task", &in_task);
   m.impl("outer", kernel<&outer>);
+  m.impl("attend", kernel<&attend>);
   m.impl("checked_early", kernel<&returned>);
 }
 
 TORCH_LIBRARY_IMPL(tiles, Meta, m) {
   m.impl("returned", kernel<&like>);
+  m.impl("attend", kernel<&attend>);
   m.impl("checked_early", kernel<&returned>);
 }
 

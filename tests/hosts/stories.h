@@ -1,9 +1,10 @@
 // Errors with every part that a status can have, by name.
 #pragma once
 
-#include <errbridge/errbridge.h>
+#include <errbridge/capture.h>
 #include <tiles/errors.h>
 
+#include <filesystem>
 #include <limits>
 
 namespace eb = errbridge;
@@ -45,6 +46,14 @@ inline eb::Status repeated(std::string_view what, int times) {
   return status;
 }
 
+inline eb::Status captured(std::string_view what, int number) {
+  return eb::capture([&] {
+    if (what == "range") throw std::out_of_range("no such row");
+    const std::error_code code(number, std::generic_category());
+    throw std::filesystem::filesystem_error("could not copy", "from.txt", "to.txt", code);
+  });
+}
+
 inline eb::Status tell(std::string_view name, int number) {
   static constexpr eb::Entry kGone{
       "gone.a", eb::Kind::Shape, "no_such_module", "Gone", "the {n} is gone", "mend it", "n"};
@@ -56,6 +65,10 @@ inline eb::Status tell(std::string_view name, int number) {
   }
   if (name == "whole") return whole();
   if (name == "kind") return eb::error(static_cast<eb::Kind>(number), "failed");
+  if (name == "builtin") {
+    return eb::error(static_cast<eb::Standard>(number), "failed").with_help("try again");
+  }
+  if (name == "range" || name == "errno") return captured(name, number);
   if (name == "long") return eb::error(eb::Kind::Shape, std::string(number, 'x'));
   if (name == "gone")
     return eb::make_error(kGone, eb::SourceLocation::current(), eb::field::Int(5));

@@ -12,7 +12,13 @@ PyObject* tell(PyObject* /*module*/, PyObject* arguments) {
   return eb::python::to_exception(stories::tell(name, number));
 }
 
-PyMethodDef methods[] = {{"tell", tell, METH_VARARGS, nullptr}, {}};
+// The address of a new status that carries a Python exception.
+PyObject* hold(PyObject* /*module*/, PyObject* exception) {
+  return PyLong_FromVoidPtr(new eb::Status(eb::python::from_exception(exception)));
+}
+
+PyMethodDef methods[] = {
+    {"tell", tell, METH_VARARGS, nullptr}, {"hold", hold, METH_O, nullptr}, {}};
 PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                           "stories_module",
                           nullptr,

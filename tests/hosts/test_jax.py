@@ -4,7 +4,7 @@ import ctypes
 
 import pytest
 
-from errbridge._hosts import redeem as diagnose
+from errbridge import diagnose
 from support import native
 
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("jax")]

@@ -1,6 +1,7 @@
 """A C library gives the same errors as JSON that an extension raises."""
 
 import ctypes
+import errno
 import itertools
 import json
 
@@ -15,6 +16,8 @@ STORIES = [
     ("uneven", 3),
     ("whole", 0),
     ("bytes", 0),
+    ("range", 0),
+    *(("builtin", number) for number in range(22)),
     *(("every_type", number) for number in range(5)),
     *(("kind", number) for number in range(1, 17)),
     *((what, times) for what in ("cause", "reason", "related") for times in (2, 63, 64, 65, 500)),
@@ -37,9 +40,17 @@ def test_the_error_is_the_one_that_an_extension_raises(c_library, usual, story, 
     assert str(error) == str(expected)
 
 
-@pytest.mark.parametrize("story", ["whole", "every_type", "bytes", "gone"])
+@pytest.mark.parametrize("story", ["whole", "every_type", "bytes", "gone", "builtin", "errno"])
 def test_it_matches_the_schema(c_library, story):
     jsonschema.validate(json.loads(c_library.json(story, 4)), errbridge.json_schema())
+
+
+def test_an_errno_gives_the_class_that_python_would(c_library, usual):
+    for number in errno.errorcode:
+        error = errbridge.Error.from_dict(json.loads(c_library.json("errno", number)))
+        assert isinstance(error, type(OSError(number, "")))
+        assert (error.errno, error.filename, error.filename2) == (number, "from.txt", "to.txt")
+        assert comparable(error) == comparable(usual("errno", number))
 
 
 def test_through_cffi(c_library, tiles_errors):

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import errbridge
-from errbridge._hosts import redeem as diagnose
+from errbridge import diagnose
 from errbridge.testing import raises
 from support import native
 
@@ -50,10 +50,11 @@ def test_eagerly(torch, ops, uneven, two_threads, name):
 
 
 @pytest.mark.parametrize(
-    ("story", "number"), [("whole", 0), ("bytes", 0), ("gone", 0), ("cause", 99)]
+    ("story", "number"),
+    [("whole", 0), ("bytes", 0), ("gone", 0), ("cause", 99), ("builtin", 7), ("errno", 2)],
 )
 def test_the_error_is_the_one_that_an_extension_raises(ops, usual, story, number):
-    with pytest.raises(errbridge.Error) as caught:
+    with pytest.raises(errbridge.BaseError) as caught:
         ops.tell(story, number)
     assert type(caught.value) is type(usual(story, number))
     assert caught.value.to_dict() == usual(story, number).to_dict()
@@ -83,6 +84,14 @@ def test_a_status_nested_in_another_exception_is_its_cause(ops):
     with raises("errbridge.validation") as caught:
         ops.tell("nested", 3)
     assert (caught.error.message, caught.error.__cause__.code) == ("no such plan", "tiles.uneven")
+
+
+@pytest.mark.parametrize("exception", [KeyError("mine"), KeyboardInterrupt()], ids=repr)
+def test_the_exception_of_a_callback_arrives_as_itself(ops, exception):
+    with pytest.raises(type(exception)) as caught:
+        ops.raise_held(native.module("stories_module").hold(exception))
+    assert caught.value is exception
+    assert exception.__notes__ == ["in C++"]
 
 
 def test_in_backward(torch, ops, uneven):

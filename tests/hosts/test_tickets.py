@@ -20,7 +20,7 @@ def test_the_text_is_the_plain_report_and_a_ticket(c_library):
     assert c_library.text("ok") == "ok"
 
 
-@pytest.mark.parametrize("story", ["whole", "every_type", "bytes"])
+@pytest.mark.parametrize("story", ["whole", "every_type", "bytes", "range", "builtin"])
 def test_the_whole_error_comes_back_each_time(c_library, usual, story):
     exception = RuntimeError(f"INTERNAL: {c_library.text(story)}\n[while running a program]")
     first, second = redeem(exception), redeem(exception)
@@ -28,6 +28,13 @@ def test_the_whole_error_comes_back_each_time(c_library, usual, story):
     assert type(first) is type(usual(story, 0))
     assert first.to_dict() == second.to_dict() == usual(story, 0).to_dict()
     assert (vars(exception), exception.__cause__) == ({}, None)
+
+
+def test_diagnose_gives_it_with_the_exception_as_its_cause(c_library, tiles_errors):
+    exception = OSError(c_library.text("uneven", 3))
+    error = errbridge.diagnose(exception)
+    assert (type(error), error.code) == (tiles_errors.TilingError, "tiles.uneven")
+    assert (error.fields["tile"], error.__cause__) == (3, exception)
 
 
 def test_bytes_that_a_host_would_choke_on_are_spelt_out(c_library):

@@ -25,7 +25,7 @@ CPP = {
     "include/errbridge/pybind11.h": [*PYTHON, "pybind11/"],
     "include/errbridge/nanobind.h": [*PYTHON, "nanobind/"],
     "include/errbridge/hosts/": [*PUBLIC, *HOSTS, "ATen/", "c10/"],
-    "include/errbridge/json.h": [*BRIDGE, "errbridge/hosts/utf8.h"],
+    "include/errbridge/json.h": [*BRIDGE, "errbridge/hosts/"],
     "include/errbridge/ticket.h": ["errbridge/json.h"],
     "include/errbridge/jax.h": [*HOSTS, "xla/ffi/"],
     "include/errbridge/pytorch.h": [*HOSTS, "errbridge/hosts/pytorch"],

@@ -8,10 +8,12 @@
 #pragma once
 
 #include <errbridge/errbridge.h>
+#include <errbridge/hosts/python_classes.h>
 #include <errbridge/hosts/utf8.h>
 
 #include <cmath>
 #include <map>
+#include <system_error>
 #include <tuple>
 
 EB_NAMESPACE_BEGIN
@@ -56,7 +58,7 @@ class JsonWriter {
     ++written_;
     const Record& record = *Access::record(failure);
     const auto as_string = [this](std::string_view text) { string(text); };
-    const std::vector<std::string> classes = ancestry(*record.entry);
+    const std::vector<std::string> classes = ancestry_of(*record.entry);
     out_ += "{\"version\":1";
     member("class", classes[0]);
     key("ancestry"), list(classes, as_string);
@@ -70,6 +72,7 @@ class JsonWriter {
     key("native_frames"), list(failure.native_frames(), [this](SourceLocation at) { frame(at); });
     key("fatal") += failure.fatal() ? "true" : "false";
     member("docs_url", record.entry->docs_url);
+    standard_parts(failure);
     const std::size_t omitted = attached("reasons", failure.reasons(), depth);
     return omitted + attached("related", failure.related(), depth);
   }
@@ -85,14 +88,20 @@ class JsonWriter {
     return errors.size() - count;
   }
 
-  // The entry's class, and then its kind's, for a reader that lacks the catalog's module.
-  static std::vector<std::string> ancestry(const Entry& entry) {
-    std::vector<std::string> names;
-    for (const Entry* each : {&entry, &entry_of(entry.kind)}) {
-      names.push_back(std::string(each->python_module).append(".").append(each->class_name));
-    }
-    if (names[0] == names[1]) names.pop_back();
-    return names;
+  // What makes it one of Python's own classes too, with the members of an `OSError`.
+  void standard_parts(const Status& failure) {
+    const char* name = standard_class_name(failure);
+    if (name == nullptr) return;
+    key("also").append("[\"builtins.").append(name).append("\"]");
+    if (is_standard(*Access::record(failure)->entry)) key("headline") += "true";
+    const Counterpart* counterpart = counterpart_of(failure);
+    if (counterpart == nullptr || counterpart->number == 0) return;
+    key("members") += '{';
+    append_number(key("errno"), counterpart->number);
+    member("strerror", std::generic_category().message(counterpart->number));
+    if (!counterpart->paths[0].empty()) member("filename", counterpart->paths[0]);
+    if (!counterpart->paths[1].empty()) member("filename2", counterpart->paths[1]);
+    out_ += '}';
   }
 
   // One label for each place and tensor, with the first note given for it. Those that were attached

@@ -3,6 +3,8 @@
 //   eb::Result<at::Tensor> attend(const at::Tensor& q);
 //   TORCH_LIBRARY_IMPL(mylib, CPU, m) { m.impl("attend", eb::pytorch::kernel<&attend>); }
 //
+// A `Signature` checks `at::Tensor`s as they are, and `view` gives one to the other tensor checks.
+//
 // It includes neither Python's headers nor pybind11's. Under PyTorch's stable ABI, which
 // TORCH_TARGET_VERSION or TORCH_STABLE_ONLY selects, it has `kernel` alone, and needs none of
 // PyTorch's either.
@@ -19,6 +21,7 @@
 #else
 #define EB_DETAIL_TORCH_ABI full
 #include <errbridge/hosts/pytorch_raise.h>
+#include <errbridge/hosts/pytorch_tensor.h>
 #endif
 
 EB_NAMESPACE_BEGIN
