@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -43,6 +44,16 @@ class File {
     struct stat now{};
     fstat(number_, &now);
     return now.st_dev == identity_.st_dev && now.st_ino == identity_.st_ino ? number_ : -1;
+  }
+
+  // If it is no longer ours, takes its number back for an empty file. The program loses whatever it
+  // had open there, so this is only for one that is dying.
+  void reclaim() {
+    if (get() >= 0) return;
+    const int file = memfd_create("errbridge", 0);
+    if (file < 0) return;
+    if (dup2(file, number_) >= 0) adopt(number_);
+    if (file != number_) close(file);
   }
 
  private:
@@ -136,7 +147,7 @@ void save_memory_map() {
 void record_native_stack(const siginfo_t& info, ucontext_t& context) {
   const mcontext_t registers = context.uc_mcontext;
   record.thread = pthread_self();
-  attempt([&] { rewind_bad_call(info, context); });
+  attempt([&] { rewind_to_culprit(info, context); });
   record_first_frame(context, record);
   save_record();
   save_memory_map();
@@ -234,6 +245,9 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   unblock(SIGALRM);
   alarm(kSecondsToDie);
   std::signal(SIGPIPE, SIG_IGN);
+  if (reporter_words[0]) {
+    for (File* file : {&record_file, &stacks_file, &trails_file}) file->reclaim();
+  }
 
   record.signal = signal;
   // A signal that was sent has no address, and nor has a fault that the processor did not locate.
@@ -271,6 +285,9 @@ void take_signals() {
     sigaction(signal, nullptr, &earlier_actions[signal]);
     handle(signal, on_fatal_signal);
   }
+  // `__builtin_trap` sends this on AArch64. A program that handles it means to carry on.
+  sigaction(SIGTRAP, nullptr, &earlier_actions[SIGTRAP]);
+  if (earlier_actions[SIGTRAP].sa_handler == SIG_DFL) handle(SIGTRAP, on_fatal_signal);
   record_uncaught_exceptions(record);
 }
 

@@ -46,7 +46,10 @@ void prepare_unwinder() {
   _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_NO_REASON; }, nullptr);
 }
 
-void rewind_bad_call(const siginfo_t& info, ucontext_t& context) {
+void rewind_to_culprit(const siginfo_t& info, ucontext_t& context) {
+#ifdef __x86_64__
+  if (info.si_signo == SIGTRAP && info.si_code == SI_KERNEL) --context.uc_mcontext.gregs[REG_RIP];
+#endif
   const auto address = reinterpret_cast<std::uintptr_t>(info.si_addr);
   if (info.si_signo != SIGSEGV || info.si_code <= 0 || address != program_counter(context)) return;
 #ifdef __x86_64__

@@ -14,8 +14,8 @@ namespace errbridge::crash {
 void prepare_unwinder();
 
 // Where a call through a bad pointer was interrupted, rewinds `context` to the call itself. No
-// unwind table covers the address that it jumped to.
-void rewind_bad_call(const siginfo_t& info, ucontext_t& context);
+// unwind table covers the address that it jumped to. A breakpoint is rewound too.
+void rewind_to_culprit(const siginfo_t& info, ucontext_t& context);
 
 // Starts the record's frames with the interrupted instruction. This reads only `context`.
 void record_first_frame(const ucontext_t& context, Record& record);

@@ -88,6 +88,28 @@ void divide() {
   result = static_cast<int>(too_many) / result;  // divide
 }
 
+void breakpoint() {
+#ifdef __x86_64__
+  asm volatile("int3");  // breakpoint
+#else
+  __builtin_trap();
+#endif
+  result = 0;
+}
+
+// The compiler gives a function like this a second name, `recurse.localalias`.
+[[gnu::noinline]] int recurse(int depth) {
+  volatile int frame[16];
+  frame[0] = depth;
+  return forever ? recurse(depth + 1) + frame[0] : 0;
+}
+
+void large_array() {
+  volatile char frame[32 << 20];
+  frame[0] = 1;
+  result = frame[0];
+}
+
 void uncaught() {
   throw std::runtime_error("row 7 is torn");  // uncaught
 }

@@ -44,6 +44,7 @@ def assert_reported(done, culprit="null_read", number=signal.SIGSEGV):
         ("null_call", signal.SIGSEGV, "the faulting address is 0x0"),
         ("smash_stack", signal.SIGSEGV, "smash_stack at"),
         unsanitized("bus_error", signal.SIGBUS, "the faulting address is"),
+        ("breakpoint", signal.SIGTRAP, "breakpoint at"),
         ("uncaught", signal.SIGABRT, "not caught: std::runtime_error: row 7 is torn"),
         unsanitized("corrupt_heap", signal.SIGABRT, "free"),
     ],
@@ -82,6 +83,7 @@ def test_a_constructor_at_load():
         ("", "faults.on_threads()"),
         ("signal.signal(signal.SIGSEGV, print)", "faults.null_read()"),
         ("signal.signal(signal.SIGCHLD, signal.SIG_IGN)", "faults.null_read()"),
+        ("", "os.closerange(3, 100); faults.null_read()"),
         ("os.close(0)", "faults.null_read()"),
         ("", "os.chdir('/'); os.environ['PYTHONPATH'] = ''; faults.null_read()"),
         ("", "faulthandler.enable(); faults.null_read()"),
@@ -136,8 +138,14 @@ def test_files_that_took_its_descriptors_are_left_alone(tmp_path):
         faults.null_read()
     """
     done = run(code)
-    assert (done.returncode, path.read_text()) == (-signal.SIGSEGV, "")
-    assert "its report failed" in done.stderr
+    assert_reported(done)
+    assert "<string>:9 in <module>" in done.stderr
+    assert path.read_text() == ""
+
+
+def test_a_breakpoint_is_left_to_a_program_that_handles_it():
+    done = run("signal.raise_signal(signal.SIGTRAP)", "signal.signal(signal.SIGTRAP, lambda *_: 0)")
+    assert (done.returncode, done.stdout) == (0, "carried on\n")
 
 
 def test_a_forked_child_has_a_report_of_its_own():
@@ -169,6 +177,7 @@ def test_in_a_worker_the_parent_makes_the_only_report():
 def test_with_no_interpreter_to_start_it_prints_the_python_stack():
     done = run("faults.null_read()", "sys.executable = '/nowhere'")
     assert done.returncode == -signal.SIGSEGV
+    assert "its report failed" in done.stderr
     assert 'File "<string>", line 6 in <module>' in done.stderr
 
 

@@ -7,6 +7,7 @@ import sys
 import textwrap
 import threading
 import time
+from fractions import Fraction
 
 import pytest
 
@@ -70,6 +71,22 @@ def test_the_umask_follows_the_caller(worker, tmp_path):
     finally:
         os.umask(earlier)
     assert (tmp_path / "secret").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_interpreters_options_are_the_callers():
+    code = """import errbridge, sys
+options = lambda: (sys.flags.optimize, sys.flags.utf8_mode, sys.warnoptions)
+print(options() == errbridge.isolated(options))"""
+    done = native.run([sys.executable, "-O", "-Xutf8", "-Werror::FutureWarning", "-c", code])
+    assert done.stdout == "True\n", done.stderr
+
+
+def test_a_timeout_may_be_any_real_number():
+    with (
+        errbridge.Isolate(timeout=Fraction(1, 4)) as worker,
+        raises("errbridge.worker_timed_out", timeout=0.25),
+    ):
+        worker.call(time.sleep, 600)
 
 
 def test_buffered_output_comes_out_in_order():

@@ -4,10 +4,8 @@ import os
 import pickle
 import shutil
 import subprocess
-import venv
 from pathlib import Path
 
-import cloudpickle
 import pytest
 
 import errbridge
@@ -37,6 +35,7 @@ def places(error):
         ("smash_stack", {"signal": "SIGSEGV", "address": None}),
         unsanitized("bus_error", {"signal": "SIGBUS"}),
         unsanitized("divide", {"signal": "SIGFPE", "address": None}),
+        ("breakpoint", {"signal": "SIGTRAP", "address": None}),
         ("uncaught", {"signal": "SIGABRT", "exception": "std::runtime_error: row 7 is torn"}),
         unsanitized("corrupt_heap", {"signal": "SIGABRT"}),
     ],
@@ -48,6 +47,7 @@ def test_the_culprit_has_its_function_file_and_line(function, fields):
     assert f"faults.cpp:{line_of(function)} (libfaults.so+0x" in str(error)
     assert all(frame.library and frame.offset for frame in error.native_frames)
     assert error.fields["python_stack"][0].endswith(" in call")
+    assert "overflowed" not in str(error)
 
 
 def test_a_stack_that_was_wiped_gives_no_guess_and_advice_that_works():
@@ -81,6 +81,28 @@ def test_a_stack_overflow_keeps_both_ends():
     assert "... which calls itself" in str(error)
     assert "only its two ends were kept" in str(error)
     assert len(str(error).splitlines()) < 40
+
+
+@pytest.mark.parametrize("function", ["recurse", "large_array"])
+def test_a_stack_overflow_is_called_one(function):
+    error = crash(function, signal="SIGSEGV")
+    assert places(error)[0][0] == function
+    assert "note: the stack overflowed" in str(error)
+
+
+def test_the_runtimes_way_to_an_abort_takes_one_line():
+    error = crash("uncaught", signal="SIGABRT")
+    left_out, called, culprit = str(error).partition("innermost first:\n")[2].splitlines()[:3]
+    assert left_out.endswith("frames of the C or C++ runtime")
+    assert ("__cxa_throw" in called, culprit.split()[0]) == (True, "uncaught")
+    assert any("abort" in frame.function for frame in error.native_frames)
+
+
+def test_a_source_file_that_is_newer_than_its_library(tmp_path):
+    path = shutil.copy(library(), tmp_path)
+    assert crash("null_read", path).labels[0].note == "`null_read` was here"
+    os.utime(path, (0, 0))
+    assert "newer than the library" in crash("null_read", path).labels[0].note
 
 
 @pytest.mark.unsanitized  # ASan gives every thread a spare stack.
@@ -157,32 +179,6 @@ def test_with_addr2line_missing_or_stuck(tmp_path, monkeypatch, script, advice):
     assert (frame.library, frame.function) == (path, "")
     assert f"libfaults.so+{frame.offset:#x}" in str(error)
     assert advice in str(error)
-
-
-def test_without_the_compiled_handler(tmp_path):
-    venv.create(tmp_path, symlinks=True)
-    (packages,) = tmp_path.glob("lib/*/site-packages")
-    (packages / "errbridge").symlink_to(native.ROOT / "python/errbridge")
-    (packages / "cloudpickle").symlink_to(Path(cloudpickle.__file__).parent)
-    code = """import crashes_ext, errbridge
-errbridge.install()
-def die():
-    crashes_ext.die("segfault", "image")
-try:
-    errbridge.isolated(die)
-except errbridge.NativeCrashError as error:
-    print(error.native_frames, error, flush=True)
-die()"""
-    environment = {"PYTHONPATH": str(native.build("crashes_ext"))}
-    environment["LD_PRELOAD"] = os.environ.get("LD_PRELOAD", "")  # It is Python, by another path.
-    done = native.run([tmp_path / "bin/python", "-c", code], env=environment)
-    assert done.returncode == -11
-    assert done.stdout.startswith("[] the worker was killed by SIGSEGV")
-    assert "NativeCrashError: the process was killed by SIGSEGV" in done.stderr
-    for report in (done.stdout, done.stderr):
-        assert "while copying input `image`" in report
-        assert "<string>:4 in die" in report
-        assert "install a wheel built for Linux" in report
 
 
 @pytest.mark.unsanitized

@@ -53,8 +53,13 @@ def suspects(frames: list[NativeFrame]) -> list[NativeFrame]:
 
 
 def lines(frames: list[NativeFrame]) -> list[str]:
-    """A line for each frame. Recursion takes two, and the middle of a long stack is left out."""
+    """A line for each frame, less recursion, the runtime's inside and a long stack's middle."""
     shown = list(_collapsed(frames))
+    # Of the runtime's way to an abort, only the function that the program called says anything.
+    runtime = list(itertools.takewhile(_is_runtime, frames))
+    called = max((index for index, frame in enumerate(runtime) if frame.function), default=0)
+    if called > 1 and len(runtime) < len(frames):
+        shown = [f"... {called} frames of the C or C++ runtime", *_collapsed(frames[called:])]
     if (left := len(shown) - _SHOWN_INNER - _SHOWN_OUTER) > 1:
         shown[_SHOWN_INNER:-_SHOWN_OUTER] = [f"... {count(left, 'line')} left out"]
     return shown

@@ -6,6 +6,7 @@ worker does, and a new interpreter prints the report.
 
 import contextlib
 import faulthandler
+import fcntl
 import os
 import sys
 import threading
@@ -18,6 +19,8 @@ _START = (
 )
 # A background job gets no standard input, so its pipe arrives as standard output.
 _WAIT_FOR_CRASH = '(read -r first && exec "$@" "$first") <&1 >/dev/null &'
+# Few programs have this many files open, and a higher number makes each fork slower.
+_HIGH_DESCRIPTOR = 1000
 
 _lock = threading.RLock()
 _evidence: Evidence | None = None
@@ -61,6 +64,18 @@ def _watch_forked_child() -> None:
         _evidence = _watch()
 
 
+def _out_of_the_way(file: int) -> int:
+    """Moves a descriptor to a number that the program's own files are the last to get.
+
+    faulthandler writes to its number even after a program, such as a daemon, has closed it.
+    """
+    lowest = min(_HIGH_DESCRIPTOR, os.sysconf("SC_OPEN_MAX") - 1)
+    with contextlib.suppress(OSError):
+        file, low = fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, lowest), file
+        os.close(low)
+    return file
+
+
 def _watch_from_outside() -> Evidence:
     """With no handler to start the reporter, a shell waits for faulthandler to write to it."""
     import subprocess
@@ -68,6 +83,7 @@ def _watch_from_outside() -> Evidence:
     evidence = Evidence.create()
     evidence.collect_breadcrumbs()
     incoming, outgoing = map(above_standard_streams, os.pipe())
+    outgoing = _out_of_the_way(outgoing)
     with open(incoming, "rb") as pipe:
         subprocess.run(
             ["/bin/sh", "-c", _WAIT_FOR_CRASH, "sh", *_reporter(evidence)],
@@ -77,12 +93,13 @@ def _watch_from_outside() -> Evidence:
             start_new_session=True,
         )
     faulthandler.enable(outgoing)
-    unclosed = [outgoing]
+    identity = os.fstat(outgoing)
 
     def leave_shell_to_parent() -> None:
-        if unclosed:  # A grandchild has nothing left to do.
-            faulthandler.enable(2)
-            os.close(unclosed.pop())
+        with contextlib.suppress(OSError):  # The program, or a fork before this one, has closed it.
+            if os.path.samestat(os.fstat(outgoing), identity):
+                os.close(outgoing)
+                faulthandler.enable(2)
 
     os.register_at_fork(after_in_child=leave_shell_to_parent)
     return evidence

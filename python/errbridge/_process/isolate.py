@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import numbers
 import os
 import pickle
 import sys
@@ -33,7 +34,7 @@ class Isolate:
     """
 
     def __init__(self, timeout: float | None = None) -> None:
-        is_number = isinstance(timeout, int | float)
+        is_number = isinstance(timeout, numbers.Real)
         if timeout is not None and not (is_number and timeout > 0):
             raise errors.invalid_setting("timeout", repr(timeout), "a positive number, or None")
         self.timeout = timeout
@@ -107,12 +108,13 @@ class Isolate:
             self._process.stop()
         process = self._process if self._process is not None and is_warm else Process()
         self._process = process
+        timeout = float(self.timeout or math.inf)
         try:
             if self._was_closed:
                 raise Died
             if not is_warm:
                 process.receive()
-            return process.call(request, time.monotonic() + (self.timeout or math.inf))
+            return process.call(request, time.monotonic() + timeout)
         except Died:
             if self._was_closed:
                 raise errors.worker_closed(name) from None
@@ -120,7 +122,7 @@ class Isolate:
             raise postmortem.worker_died(remains, name, process.status) from None
         except TimedOut:
             remains = process.examine(timed_out=True)
-            raise postmortem.worker_timed_out(remains, name, self.timeout or math.inf) from None
+            raise postmortem.worker_timed_out(remains, name, timeout) from None
         except BaseException:
             process.stop()  # Otherwise its answer would be taken for the next call's.
             raise

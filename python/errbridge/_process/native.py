@@ -2,6 +2,7 @@
 
 import bisect
 import os
+import re
 import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +10,9 @@ from typing import NamedTuple
 _FRAMES_PER_END = 128
 _RECORD = struct.Struct(f"=5Q{4 * _FRAMES_PER_END}Q4096s")
 _FIXED_ADDRESS = struct.pack("=H", 2)  # ELF's ET_EXEC.
+_STACK = re.compile(rb"^([0-9a-f]+)-.* \[stack\]$", re.MULTILINE)
+# Linux maps nothing this close under the main thread's stack.
+_UNDER_STACK = 64 << 20
 
 #: The library of code that was generated as the program ran.
 ANONYMOUS = "[anonymous]"
@@ -36,6 +40,7 @@ class NativeRecord:
     places: list[Place] = field(default_factory=list)
     #: How many frames are missing from the middle of a deep stack.
     omitted: int = 0
+    is_stack_overflow: bool = False
 
 
 class _Code(NamedTuple):
@@ -55,13 +60,16 @@ def read(data: bytes) -> NativeRecord:
     omitted = max(depth - len(frames), 0)
     ring, oldest = frames[_FRAMES_PER_END:], omitted % _FRAMES_PER_END
     frames[_FRAMES_PER_END:] = ring[oldest:] + ring[:oldest]
+    memory_map = data[_RECORD.size :]
+    stack = _STACK.search(memory_map)
     return NativeRecord(
         signal,
         address if has_address else None,
         exception.partition(b"\0")[0].decode(errors="backslashreplace") or None,
         thread,
-        _places(frames[:depth], _code(data[_RECORD.size :])),
+        _places(frames[:depth], _code(memory_map)),
         omitted,
+        bool(has_address and stack and 0 < int(stack[1], 16) - address <= _UNDER_STACK),
     )
 
 

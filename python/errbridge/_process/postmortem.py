@@ -102,10 +102,19 @@ def _source_line(file: str, line: int) -> str:
     return linecache.getline(file, line).rstrip()
 
 
+def _is_newer(source: str, library: str) -> bool:
+    try:
+        return os.path.getmtime(source) > os.path.getmtime(library)
+    except OSError:
+        return False
+
+
 def _labels(frames: list[NativeFrame], python_frames: list[stacks.PythonFrame]) -> Iterator[Label]:
     for frame in backtrace.suspects(frames):
         if os.path.isfile(frame.file) and (text := _source_line(frame.file, frame.line)):
             note = f"`{backtrace.name_of(frame)}` was here"
+            if _is_newer(frame.file, frame.library):
+                note += ", but this file is newer than the library"
             yield Label(os.path.normpath(frame.file), frame.line, text=text, note=note)
             break
     for file, line, function in python_frames[:1]:
@@ -115,6 +124,8 @@ def _labels(frames: list[NativeFrame], python_frames: list[stacks.PythonFrame]) 
 def _circumstances(remains: Remains) -> Iterator[str]:
     if remains.record.exception:
         yield f"a C++ exception was not caught: {remains.record.exception}"
+    if remains.record.is_stack_overflow:
+        yield "the stack overflowed, as it does from deep recursion or a very large local array"
     if remains.record.address is not None:
         yield f"the faulting address is {remains.record.address:#x}"
     for crumb in remains.breadcrumbs:

@@ -91,7 +91,8 @@ class Process:
             self._evidence = Evidence.create()
             ours.callback(self._evidence.close)
             files = (channel, their_lifeline, *self._evidence)
-            command = [sys.executable, "-c", _START, *map(str, files)]
+            flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+            command = [sys.executable, *flags, "-c", _START, *map(str, files)]
             self._child = _Child(
                 subprocess.Popen(
                     [*command, *import_path()],

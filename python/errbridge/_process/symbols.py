@@ -15,6 +15,10 @@ from errbridge._process.native import DELETED, Place
 _SECONDS = 8
 _ADDRESS = re.compile(r"^0x([0-9a-f]+)\n", re.MULTILINE)
 _ANSWER = re.compile(r"(.*)\n(.*):(\d+|\?).*\n")
+# What a compiler adds to the name of a function's copy or part.
+_CLONE = re.compile(
+    r"( \[clone [^]]*\]|\.(cold|part|isra|constprop|localalias|lto_priv|llvm)[.\d]*)+$"
+)
 
 
 class _Source(NamedTuple):
@@ -52,9 +56,11 @@ def look_up(places: list[Place]) -> tuple[list[NativeFrame], list[str]]:
             "`addr2line -Cfie LIBRARY OFFSET` on a machine that has it"
         )
     frames = [
-        NativeFrame(*source, place.library.removesuffix(DELETED), place.offset)
+        NativeFrame(
+            file, line, _CLONE.sub("", name), place.library.removesuffix(DELETED), place.offset
+        )
         for place in places
-        for source in _sources(place, answers.get(place.library, {}))
+        for file, line, name in _sources(place, answers.get(place.library, {}))
     ]
     return frames, notes
 

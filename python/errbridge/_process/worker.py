@@ -6,6 +6,7 @@ import faulthandler
 import io
 import os
 import pickle
+import signal
 import socket
 import sys
 import traceback
@@ -14,7 +15,7 @@ from typing import NoReturn
 
 from errbridge._bridge.record import as_text
 from errbridge._process import lifeline, wire
-from errbridge._process.evidence import DUMP_SIGNAL, HAS_HANDLER, Evidence
+from errbridge._process.evidence import DUMP_SIGNAL, HAS_HANDLER, Evidence, is_collected
 
 _libc = ctypes.CDLL(None)
 _c_stdout = ctypes.c_void_p.in_dll(_libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
@@ -33,11 +34,17 @@ if HAS_HANDLER:
 def _leave_evidence(evidence: Evidence) -> None:
     evidence.collect_breadcrumbs()
     evidence.collect_stacks()
-    if not HAS_HANDLER:  # The crash of a forked child is not this process's.
-        os.register_at_fork(after_in_child=faulthandler.disable)
+    if not HAS_HANDLER:
+        os.register_at_fork(after_in_child=_leave_no_evidence)
     # C's exit() then raises that signal on its way out.
     with contextlib.suppress(AttributeError, OSError):
         _libc["__cxa_atexit"](_libc["raise"], ctypes.c_void_p(DUMP_SIGNAL), None)
+
+
+def _leave_no_evidence() -> None:
+    """The crash or the exit of a forked child is not the worker's."""
+    faulthandler.disable()
+    signal.signal(DUMP_SIGNAL, lambda *_: None)
 
 
 def _flush() -> None:
@@ -50,7 +57,8 @@ def _exit(request: SystemExit, stacks: int) -> NoReturn:
     """Writes the stack of `sys.exit()` as faulthandler would have."""
     frames = reversed(traceback.extract_tb(request.__traceback__))
     lines = "".join(f'  File "{f.filename}", line {f.lineno} in {f.name}\n' for f in frames)
-    os.write(stacks, f"Current thread:\n{lines}".encode(errors="backslashreplace"))
+    if is_collected():  # A forked child is not.
+        os.write(stacks, f"Current thread:\n{lines}".encode(errors="backslashreplace"))
     if not isinstance(request.code, int | None):
         print(request.code, file=sys.stderr)
     _flush()
