@@ -184,19 +184,31 @@ def test_recursion(exception):
 
     assert diagnosed(endless, np.ones(2)) is None
 
-    results = []
+    diagnose, entered, results = errbridge.diagnose, [], []
 
     def at_every_depth():
         try:
             at_every_depth()
         except RecursionError:
-            results.append(errbridge.diagnose(exception))
+            entered.append(True)
+            results.append(diagnose(exception))
             if results[-1] is None:
                 raise
 
     at_every_depth()
+    assert len(entered) - len(results) == 1  # At the very limit, Python cannot make the call.
     assert results[0] is None
     assert results[-1].code == "errbridge.size_conflict"
+
+
+def test_a_recursion_error_leaves_a_decorated_function_as_itself():
+    @errbridge.diagnosing()
+    def endless():
+        endless()
+
+    for function in (endless, lambda: endless()):  # The limit falls on either of its two frames.
+        exception = caught(function)
+        assert (type(exception), exception.__context__) == (RecursionError, None)
 
 
 def test_a_failure_under_hundreds_of_frames():

@@ -231,6 +231,11 @@ def test_cudas_errors_need_only_their_text(exception, code, size):
     assert error.help
 
 
+def test_samples_that_a_loader_cannot_stack():
+    error = diagnosed(list, torch.utils.data.DataLoader([ones(2), ones(3)], batch_size=2))
+    assert error.fields == conflict("stack", ("batch[0]", 0), 2, ("batch[1]", 0), 3)
+
+
 def test_traced_jax_code():
     def loss(params, x):
         return (x @ params["w"]).sum()

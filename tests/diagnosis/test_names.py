@@ -79,6 +79,14 @@ def test_a_librarys_model_goes_by_the_keys_of_its_checkpoint():
     assert error.context[-1] == "while running the Linear `layers.1.linear1` in `student`"
 
 
+@pytest.mark.heavy
+def test_a_model_that_is_being_exported(model):
+    model.layers[0].up.weight = nn.Parameter(torch.ones(6, 5))
+    with pytest.raises(RuntimeError) as raised:
+        torch.export.export(model.layers[0].up, (torch.ones(2, 4),))
+    assert "model.layers.0.up.weight" in errbridge.diagnose(raised.value).tensors
+
+
 def test_a_tied_weight_goes_by_the_layer_that_is_running():
     tied = nn.ModuleDict({"embed": nn.Embedding(9, 4), "head": nn.Linear(4, 9, bias=False)})
     tied.head.weight = tied.embed.weight
@@ -154,6 +162,13 @@ def test_a_loops_variable_is_placed_in_its_list():
         error.context[1]
         == "`w` has shape (4, 3) and dtype float64, on cpu, and is also `weights[1]`"
     )
+
+
+def test_bulk_data_does_not_hide_a_holder():
+    log, samples = [{"loss": 0.5} for _ in range(10_000)], [np.ones(1) for _ in range(10_000)]
+    code = "log, samples\nfor w in weights: x @ w"
+    error = diagnosed_line(code, log=log, samples=samples, x=np.ones(3), weights=[np.ones(4)])
+    assert error.context[1].endswith("and is also `weights[0]`")
 
 
 def test_self_is_replaced_in_a_model_of_plain_objects():

@@ -115,6 +115,17 @@ def test_names_that_were_added_in_place_are_not_said_twice():
     assert not hasattr(original, "__notes__")
 
 
+def test_a_signature_has_said_all_there_is():
+    @Signature(w=Spec("float32"))
+    def kernel(x, w):
+        pass
+
+    for code in ("kernel(x, mine)", "w = mine.copy(); kernel(x, w)"):
+        original = caught(exec, code, {"kernel": kernel, "x": GOOD, "mine": BAD.copy()})
+        assert original.context[-1].endswith("has shape (4,) and dtype float64, on cpu")
+        assert str(errbridge.diagnose(original)) == str(original)
+
+
 def test_a_note_on_an_own_error_has_only_what_is_new(kernels):
     @errbridge.diagnosing()
     def run(mine):
@@ -124,6 +135,21 @@ def test_a_note_on_an_own_error_has_only_what_is_new(kernels):
     [note] = caught(run, BAD).__notes__
     assert note.splitlines()[0] == "note: `w` is the caller's `mine`"
     assert "expected float32" not in note
+
+
+def test_a_class_that_prints_only_its_headline():
+    class BadRow(errbridge.BaseError, ValueError):
+        _headline = True
+
+    def kernel(w):
+        raise BadRow._from_state(errors.input_dtype("w", "float32", "float64")._record)
+
+    with pytest.raises(BadRow) as raised, errbridge.diagnosing():
+        kernel(BAD)
+    error = errbridge.diagnose(raised.value)
+    assert (type(error), str(error)) == (BadRow, str(raised.value))
+    for each in (error, raised.value):
+        assert errbridge.report(each).count("`w` is the caller's `BAD`") == 1
 
 
 def test_a_diagnosis_that_is_raised_stays_as_it_is():

@@ -21,14 +21,14 @@ def diagnose(exception: BaseException) -> BaseError | None:
     of another exception. The result's `__cause__` is `exception`, which is left as it was. It never
     raises, and runs none of the program's code.
     """
-    # A fault in here must not hide the exception that the program is handling.
-    with contextlib.suppress(Exception):
+    try:
         chain = _chain(exception)
         error = _own(chain) or _foreign(chain)
-        if error is not None:
-            error.__cause__ = exception
-        return error
-    return None
+    except Exception:  # A fault in here must not hide the exception that the program is handling.
+        return None
+    if error is not None:
+        error.__cause__ = exception
+    return error
 
 
 def _chain(exception: BaseException) -> list[BaseException]:

@@ -39,11 +39,12 @@ def _cases(complaint: Complaint, steps: Sequence[Step]) -> Iterator[Case]:
         if is_inside and (not step.module.startswith(_LAYERS) or step.module == _LAYER_PLUMBING):
             continue
         call = operands.call_at(step, complaint.numbers)
+        operation = call.operation if call else ""
+        # A layer's own check of its input says less than the call of that layer.
+        is_check = is_inside and operation.lstrip("_").startswith(("check", "verify"))
         # With frames below it, the call is known to have gone into the library.
-        if call is not None and call.operation and (call.is_frameworks or depth):
-            is_helper = is_inside and depth and call.operation.startswith("_check")
-            if not is_helper:
-                yield Case(complaint, call, Names(steps, step))
+        if call and operation and not is_check and (call.is_frameworks or depth):
+            yield Case(complaint, call, Names(steps, step))
         if not is_inside:
             return
 
@@ -73,7 +74,8 @@ def _written(finding: Finding, names: Names) -> BaseError:
         notes = names.listed([*finding.operands, *suspected])
     else:
         parameters = [each for each in finding.operands if names.models.tensor_path(each.value)]
-        notes = names.listed([*suspected, *parameters, *finding.operands])
+        inputs = [each for each in finding.operands if each not in parameters]
+        notes = names.listed([*suspected, *inputs[:1], *parameters, *inputs])
     for suspect in finding.suspects:
         if (name := names(suspect.operand)) in notes:
             notes[name] += f", {suspect.remark}"

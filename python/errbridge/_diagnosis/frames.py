@@ -38,14 +38,26 @@ def is_library(module: str) -> bool:
     return _is_installed(path) if type(path) is str else module in sys.builtin_module_names
 
 
+def _module_of(frame: FrameType) -> str:
+    module = dict.get(frame.f_globals, "__name__")
+    return module if type(module) is str else ""
+
+
+def _is_written_by_framework(frame: FrameType) -> bool:
+    """Whether a frame runs code that a compiler generated, which has no file and no module."""
+    if not frame.f_code.co_filename.startswith("<") or _module_of(frame) or frame.f_back is None:
+        return False
+    return is_framework(_module_of(frame.f_back))
+
+
 class Step:
     """A frame, and the offset at which it was when the exception was raised, if that is known."""
 
     def __init__(self, frame: FrameType, offset: int | None) -> None:
         self.frame, self.offset, self.code = frame, offset, frame.f_code
-        module = dict.get(frame.f_globals, "__name__")
-        self.module: str = module if type(module) is str else ""
-        self.is_frameworks = is_framework(self.module) or self.code.co_name in _RELAYS
+        self.module = _module_of(frame)
+        self.is_frameworks = is_framework(self.module) or _is_written_by_framework(frame)
+        self.is_frameworks |= self.code.co_name in _RELAYS
         # The path counts too, as under `python -m` a library's entry point is `__main__`.
         is_own = not self.is_frameworks and self.module.partition(".")[0] != "errbridge"
         self.is_users = is_own and not _is_installed(self.code.co_filename)

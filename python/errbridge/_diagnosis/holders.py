@@ -1,6 +1,5 @@
 """Finds an object among the user's variables, and the containers and attributes that they hold."""
 
-import collections
 import inspect
 import itertools
 import types
@@ -9,10 +8,14 @@ from typing import Any
 
 from errbridge._diagnosis import arrays, reading
 from errbridge._diagnosis.frames import Step, is_library
-from errbridge._diagnosis.operands import MAX_MEMBERS, subscript
+from errbridge._diagnosis.operands import subscript
 
-#: How many members of containers and objects are looked at in all.
-_MAX_OBJECTS = 5000
+# The search is for a better name only, so it gives up early on a program's bulk data.
+_MAX_VISITS = 2000
+_MAX_VISITS_OF_A_VARIABLE = 1000
+_MAX_DEPTH = 8
+#: How many visits in a row may find no array before the rest of a holder is taken to be alike.
+_MAX_FRUITLESS = 40
 #: These hold no arrays, or hold the whole program. They are told by identity, as a hash is code.
 _BARREN = {id(cls) for cls in (
     str, bytes, int, float, bool, type(None), type, types.ModuleType, types.FunctionType,
@@ -27,40 +30,40 @@ class Holders:
         self.modules: list[Any] = []
         self._variables: dict[int, str] = {}
         self._parents: dict[int, tuple[int, str]] = {}
-        self._seen: dict[int, object] = {}  # It also keeps each `id` from being used again.
-        self._waiting: collections.deque[object] = collections.deque()
+        # Each object, so that its `id` is not used again, and whether it leads to an array.
+        self._seen: dict[int, tuple[object, bool]] = {}
+        self._visits = self._limit = 0
         users = [step for step in reversed(steps) if step.is_users]
         # A running function's variables say more about this call than the globals around it.
         for step in sorted(users, key=lambda step: step.variables is step.frame.f_globals):
             for name, value in _variables_of(step):
-                self._visit(value)
-                if name != "self":
+                self._limit = min(self._visits + _MAX_VISITS_OF_A_VARIABLE, _MAX_VISITS)
+                if self._visit(value, 0) and name != "self":
                     self._variables.setdefault(id(value), name)
-        members = itertools.islice(self._members(), _MAX_OBJECTS)
-        links = [link for link in members if self._visit(link[2])]
-        # Where objects hold each other, an attribute is the likelier to be the reference back.
-        holding = set()
-        for holder, path, value in sorted(links, key=lambda link: link[1].startswith(".")):
-            holding.add(id(holder))
-            if id(value) not in holding or not self._holds(value, holder):
-                self._parents.setdefault(id(value), (id(holder), path))
 
-    def _visit(self, value: object) -> bool:
+    def _visit(self, value: object, depth: int) -> bool:
+        """Whether a value is an array or a module, or holds one."""
         if id(type(value)) in _BARREN:
             return False
         if id(value) not in self._seen:
-            self._seen[id(value)] = value
-            if reading.is_torch_module(value):
+            self._seen[id(value)] = (value, False)
+            if is_module := reading.is_torch_module(value):
                 self.modules.append(value)
-            elif not arrays.is_array(value):
-                self._waiting.append(value)
-        return True
+            if is_module or arrays.is_array(value) or self._enter(value, depth):
+                self._seen[id(value)] = (value, True)
+        return self._seen[id(value)][1]
 
-    def _members(self) -> Iterator[tuple[object, str, object]]:
-        while self._waiting:
-            holder = self._waiting.popleft()
-            for path, value in itertools.islice(_members_of(holder), MAX_MEMBERS):
-                yield holder, path, value
+    def _enter(self, holder: object, depth: int) -> bool:
+        is_fruitful, last_found = False, self._visits
+        for path, value in _members_of(holder) if depth < _MAX_DEPTH else ():
+            self._visits += 1
+            if self._visits > self._limit or self._visits > last_found + _MAX_FRUITLESS:
+                break
+            if self._visit(value, depth + 1):
+                is_fruitful, last_found = True, self._visits
+                if not self._holds(value, holder):
+                    self._parents.setdefault(id(value), (id(holder), path))
+        return is_fruitful
 
     def _holds(self, outer: object, inner: object) -> bool:
         key = id(inner)
@@ -104,7 +107,7 @@ def _variables_of(step: Step) -> Iterator[tuple[str, object]]:
 def _members_of(holder: object) -> Iterator[tuple[str, object]]:
     module = reading.class_module(holder)
     if (table := reading.entries(holder)) is not None:
-        for key, value in list(itertools.islice(dict.items(table), MAX_MEMBERS)):
+        for key, value in list(itertools.islice(dict.items(table), _MAX_VISITS_OF_A_VARIABLE)):
             yield (subscript(key), value) if reading.is_plain_key(key) else ("", None)
     elif type(holder) is types.SimpleNamespace or not is_library(module):
         for name in reading.field_names(holder):

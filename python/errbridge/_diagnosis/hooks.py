@@ -1,6 +1,5 @@
 """Adds a diagnosis to an exception as a note, as it leaves a block or when nobody caught it."""
 
-import contextlib
 import functools
 import inspect
 import sys
@@ -16,23 +15,34 @@ from errbridge._diagnosis.chain import diagnose
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+#: How every report ends.
+_LAST_LINE = "more: python -m errbridge explain"
+
 
 def annotate(exception: BaseException | None) -> None:
     """Adds to an exception's notes whatever its diagnosis says and it does not. It never raises."""
-    with contextlib.suppress(Exception):
+    try:
         if reading.is_a(exception, BaseExceptionGroup):
             for member in vars(BaseExceptionGroup)["exceptions"].__get__(exception):
                 annotate(member)
-        elif exception is not None and (error := diagnose(exception)) is not None:
-            notes = reading.own_attributes(exception).get("__notes__", [])
-            if note := _news(exception, error, "\n".join(notes)):
-                # `add_note` would go through the class's `__getattr__` and `__setattr__`.
-                vars(BaseException)["__dict__"].__get__(exception)["__notes__"] = [*notes, note]
+        elif exception is not None:
+            # `add_note` would go through the class's `__getattr__` and `__setattr__`.
+            attributes = vars(BaseException)["__dict__"].__get__(exception)
+            notes = attributes.get("__notes__", [])
+            if note := _news(exception, "\n".join(notes)):
+                attributes["__notes__"] = [*notes, note]
+    except Exception:
+        return
 
 
-def _news(exception: BaseException, error: BaseError, noted: str) -> str:
-    if not reading.is_a(exception, BaseError):
-        return "" if f"errbridge explain {error.code}" in noted else report(error)
+def _news(exception: BaseException, noted: str) -> str:
+    is_ours = reading.is_a(exception, BaseError)
+    if not is_ours and _LAST_LINE in noted:  # An inner block has diagnosed it.
+        return ""
+    if (error := diagnose(exception)) is None:
+        return ""
+    if not is_ours:
+        return report(error)
     own = cast("BaseError", exception)
     pairs = zip((own, *own.related), (error, *error.related), strict=True)
     # The traceback above the note has the user's line.
@@ -59,8 +69,11 @@ class diagnosing:
         exception: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if exception is not None:
-            annotate(exception)
+        try:
+            if exception is not None:
+                annotate(exception)
+        except RecursionError:  # There was no room even to call it.
+            return
 
     def __call__(self, function: F) -> F:
         def called(*args: Any, **kwargs: Any) -> Any:

@@ -7,6 +7,9 @@ from errbridge._diagnosis import reading
 from errbridge._diagnosis.frames import Step, is_library
 from errbridge._diagnosis.holders import Holders
 
+#: These wrap a model in modules of their own, which are no part of its paths.
+_COMPILERS = ("torch._", "torch.export")
+
 
 class Layer(NamedTuple):
     """A module, and what one read of it gave."""
@@ -33,7 +36,12 @@ class Models:
     def __init__(self, steps: Sequence[Step], holders: Holders) -> None:
         self._holders = holders
         #: The frames that run a module's method, innermost first.
-        self.running = [step for step in steps if reading.is_torch_module(step.receiver)]
+        self.running = [
+            step
+            for step in steps
+            if reading.is_torch_module(step.receiver)
+            and not reading.class_module(step.receiver).startswith(_COMPILERS)
+        ]
         self._layers: dict[int, Layer] = {}
         self._parents: dict[int, tuple[Any, str]] = {}
         self._owners: dict[int, tuple[Any, str]] = {}
