@@ -71,7 +71,8 @@ class Sources::Annotation {
       : sources_(sources), program_(program), error_(error) {}
 
   Status result() {
-    return detail::transform(error_, [this](detail::Values& values, bool /*is_fields*/) {
+    return detail::transform(error_, [this](detail::Values& values, bool is_fields) {
+      in_headline_ = is_fields;
       for (Value& value : values) visit(value);
     });
   }
@@ -123,11 +124,11 @@ class Sources::Annotation {
     if (places.empty() || (name.empty() && is_on_failing_line(places[0]))) return;
     const std::string& position = sources_.naming(id).position;
     const bool is_new = shown_.emplace(places[0].line, places[0].column, places[0].file).second;
-    if (is_new || !position.empty()) {
+    if (is_new || (in_headline_ && !position.empty())) {
       const bool is_computed =
           std::holds_alternative<fusion::Operation>(program_.definition->values[id]);
       std::string note = is_computed ? "computed here" : "declared here";
-      if (!position.empty()) note += ", as `" + position + "`";
+      if (!position.empty()) note = "`" + name + "` is " + note + ", as `" + position + "`";
       value.labels.push_back({std::move(places[0]), std::move(note), name});
     }
     // Labels of one place are shown as one, unless they are for different tensors.
@@ -153,6 +154,7 @@ class Sources::Annotation {
   std::set<ValueId> labelled_;
   std::set<std::tuple<int, int, std::string>> shown_;
   std::optional<std::set<std::string_view>> marked_;  // The `x` of each `x (line 7)`.
+  bool in_headline_ = false;
   bool left_ids_ = false;
 };
 

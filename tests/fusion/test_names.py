@@ -212,14 +212,37 @@ def test_the_search_runs_none_of_the_users_code():
     assert type(ws) is Touchy
 
 
+def shorten(fd, x):
+    return fd.ops.slice(x, [0], [10])
+
+
 def test_two_values_of_one_variable():
     with raises("errbridge.size_conflict") as caught, FusionDefinition() as fd:
         x = fd.define_tensor([64])
         kept = iter([x])
-        x = fd.ops.slice(x, [0], [10])
+        x = shorten(fd, x)
         fd.add_output(next(kept) + x)
-    declared, computed = (label.line for label in caught.error.labels[1:])
-    assert caught.error.tensors == [f"x (line {declared})", f"x (line {computed})"]
+    failed = caught.error.labels[0].line
+    assert caught.error.tensors == [f"x (line {failed - 3})", f"x (line {failed - 1})"]
+
+
+def test_a_refused_value_does_not_take_the_name_of_the_last():
+    with raises("errbridge.axis_range", tensor="h") as caught, FusionDefinition() as fd:
+        h = fd.ops.iota(4)
+        h = fd.ops.sum(h, [3])
+        for _ in range(2):
+            w = fd.define_tensor([1] * 65)
+        fd.add_output(h + w)
+    (folded,) = caught.error.related
+    assert folded.tensors == ["w (inputs[0])", "w (inputs[1])"]
+
+
+def test_a_conflict_of_declared_sizes_says_which_declarations_to_change():
+    with raises("errbridge.size_conflict") as caught, FusionDefinition() as fd:
+        x, bias = fd.define_tensor([4, 8]), fd.define_tensor([4])
+        fd.add_output(fd.ops.exp(x) + bias)
+    assert caught.error.help == "declare axis 1 of `x` and axis 0 of `bias` with one size"
+    assert "computed here" not in str(caught.error)  # `exp` stands on the line that failed.
 
 
 def test_an_input_keeps_its_name_when_its_variable_moves_on():
@@ -274,13 +297,30 @@ def test_a_wrong_vector_shows_its_line():
         ("arange", ["iota"], "use `fd.ops.iota`"),
         ("conv2d", [], ""),
         ("argmax", [], ""),
-        ("cumsum", [], ""),
+        ("sort", [], ""),
     ],
 )
 def test_a_suggestion_is_useful_or_left_out(operation, nearest, help):
     with raises("errbridge.unknown_operation", nearest=nearest) as caught:
         define(lambda ops, x: getattr(ops, operation)(x), uniform(2))
     assert caught.error.help == help
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("bf16", ["bfloat16"]),
+        ("FP16", ["float16"]),
+        ("i64", ["int64"]),
+        ("float", ["float16", "float32", "float64"]),
+        ("flaot32", ["float32"]),
+        ("string", []),
+    ],
+)
+def test_a_dtype_gets_a_useful_suggestion_or_none(name, nearest):
+    with raises("errbridge.unknown_dtype", name=name, nearest=nearest) as caught:
+        define(lambda ops, x: ops.cast(x, name), uniform(2))
+    assert caught.error.help == (f"write {' or '.join(nearest)}" if nearest else "")
 
 
 @pytest.mark.parametrize("operation", ["softmax", "log_softmax", "std"])

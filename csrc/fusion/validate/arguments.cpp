@@ -97,8 +97,10 @@ Status Builder::conflict(const Typed& a, size_t i, const Typed& b, size_t j) {
     status = std::move(status).with_context("size ", dim.size, " comes from ", dim.origin);
   }
   if (is_traced(first) && is_traced(second)) {
-    return std::move(status).with_help(call_ != nullptr ? "pass" : "declare", " inputs in which ",
-                                       first.origin, " and ", second.origin, " have one size");
+    return call_ != nullptr ? status.with_help("pass inputs in which ", first.origin, " and ",
+                                               second.origin, " have one size")
+                            : status.with_help("declare ", first.origin, " and ", second.origin,
+                                               " with one size");
   }
   if (!is_traced(first) && !is_traced(second)) return status;
   const auto [given, other] = is_traced(first) ? std::pair(first, theirs) : std::pair(second, ours);

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, cast
 
 from errbridge import Error, InternalError, _core, errors
 from errbridge.fusion._sources import Sources
+from errbridge.fusion._suggestions import DTYPES, unknown_dtype
 from errbridge.fusion._values import Scalar, Tensor, Value, Vector
 from errbridge.naming import CallSite
 from errbridge.naming._site import DEEPEST, site_of
@@ -35,6 +36,8 @@ def _users_frames(outermost: FrameType | None) -> list[FrameType]:
 
 def optional_dtype(dtype: object) -> str | None:
     name = None if dtype is None else name_of(dtype)
+    if name is not None and name not in DTYPES:
+        raise unknown_dtype(name)
     return None if name == "null" else name
 
 
@@ -51,7 +54,7 @@ class Recorder:
         self.block: FrameType | None = None  # The frame of the `with` block, while that is open.
         self.site = CallSite(None, 0, None)
         self._positions = 0
-        self._has_searched = False
+        self._searched_at = 0  # How many inputs there were at the last search.
 
     def __reduce__(self) -> NoReturn:
         raise errors.definition_pickled()
@@ -72,8 +75,9 @@ class Recorder:
 
     def search(self, *, again: bool = False) -> None:
         """Looks for names in the user's containers, which may not outlive the definition."""
-        if again or not self._has_searched:
-            self._has_searched = True
+        inputs = len(self.sources.inputs)
+        if again or inputs > 2 * self._searched_at:  # So all the searches together are linear.
+            self._searched_at = inputs
             frames = _users_frames(self.block)[::-1]
             self.sources.search(frames, everything=bool(self.mistakes))
 

@@ -4,8 +4,9 @@ import functools
 import os
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from types import FrameType
+from typing import NamedTuple
 
 from errbridge import Label
 from errbridge.fusion._values import Value, Vector
@@ -13,6 +14,15 @@ from errbridge.naming import CallSite, _objects
 from errbridge.naming._site import is_plainly_stored, shortened
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+class Naming(NamedTuple):
+    """What one value is called. csrc/bindings/sources.h describes the members."""
+
+    usual: str
+    full: str
+    position: str
+    group: int
 
 
 class Sources:
@@ -51,8 +61,7 @@ class Sources:
                     break
         self.sought = [weakref.ref(value) for value in missing.values()]
 
-    def naming(self, value: int) -> tuple[str, str, str, int]:
-        """The members of `Naming`, in csrc/bindings/sources.h."""
+    def naming(self, value: int) -> Naming:
         return self._namings[value]
 
     def places(self, value: int) -> list[tuple[str, int, int, int, str]]:
@@ -79,7 +88,7 @@ class Sources:
         return set(chains.pop()).intersection(*chains) if chains else set()
 
     @functools.cached_property
-    def _namings(self) -> list[tuple[str, str, str, int]]:
+    def _namings(self) -> list[Naming]:
         """A name for each value that no other has."""
         first: dict[object, int] = {}
         groups: list[int] = []
@@ -89,6 +98,26 @@ class Sources:
             groups.append(group := first.setdefault(way, value))
             written.append(self.written(value) if group == value else written[group])
 
+        stems = self._with_paths(written)
+        namings = [Naming(stem, stem, "", group) for stem, group in zip(stems, groups, strict=True)]
+        for value, position in self.inputs.items():
+            name = stems[value] or position
+            is_plain = name in (position, written[value]) and not self.sites[value]._keys
+            # Nothing says that inputs with no names are alike.
+            group = groups[value] if written[value] else value
+            namings[value] = Naming(name, name, "" if is_plain else position, group)
+
+        namesakes = defaultdict(list)
+        for value, stem in enumerate(stems):
+            namesakes[stem].append(value)
+        for stem, values in namesakes.items():
+            if stem and len(values) > 1:
+                for value, usual, full in self._told_apart(stem, values, groups):
+                    namings[value] = Naming(usual, full, "", namings[value].group)
+        return namings
+
+    def _with_paths(self, written: list[str]) -> list[str]:
+        """The names as written, except where a search has found one that says more."""
         uses = Counter(name for value, name in enumerate(written) if value not in self.faulty)
         input_uses = Counter(written[value] for value in self.inputs)
         stems = list(written)
@@ -98,43 +127,29 @@ class Sources:
             is_vague = not name or is_shared or path.endswith(f".{name}")
             if is_vague and value not in self.names and path not in uses:
                 stems[value] = path
+        return stems
 
-        namings = [(stem, stem, "", group) for stem, group in zip(stems, groups, strict=True)]
-        for value, position in self.inputs.items():
-            if not written[value]:  # Nothing says that such inputs are alike.
-                groups[value] = value
-            is_told = stems[value] in ("", written[value]) and not self.sites[value]._keys
-            name = stems[value] or position
-            namings[value] = name, name, "" if is_told else position, groups[value]
-        for stem, values in _alike(stems).items():
-            if sum(value not in self.faulty for value in values) < 2:
-                continue
-            inputs = sum(value in self.inputs for value in values)
-            for value, mark in zip(values, self._marks(values), strict=True):
-                is_input = value in self.inputs
-                full = f"{stem} ({self.inputs[value] if is_input and inputs > 1 else mark})"
-                usual = stem if is_input and inputs == 1 else full
-                namings[value] = usual, full, "", groups[value]
-        return namings
-
-    def _marks(self, values: list[int]) -> list[str]:
-        """What tells apart values of one name: their lines, and their turns on one line."""
-        lines = [self.sites[value]._line() for value in values]
-        totals, turns, marks = Counter(lines), Counter[int](), []
-        for line in lines:
+    def _told_apart(
+        self, stem: str, values: list[int], groups: list[int]
+    ) -> Iterator[tuple[int, str, str]]:
+        """The usual and full names of values of one name: by input, line, or turn on a line."""
+        lines = {
+            group: self.sites[group]._naming_line(self.indices.get(group))
+            for group in {groups[value] for value in values}
+        }
+        totals, turns = Counter(lines[groups[value]] for value in values), Counter[int]()
+        inputs = sum(value in self.inputs for value in values)
+        sound = sum(value not in self.faulty for value in values)
+        for value in values:
+            line = lines[groups[value]]
             turns[line] += 1
-            parts = [f"line {line}"] * (len(totals) > 1)
-            parts += [f"{turns[line]} of {totals[line]}"] * (totals[line] > 1)
-            marks.append(", ".join(parts))
-        return marks
-
-
-def _alike(names: Iterable[str]) -> dict[str, list[int]]:
-    values = defaultdict(list)
-    for value, name in enumerate(names):
-        if name:
-            values[name].append(value)
-    return values
+            marks = [f"line {line}"] * (len(totals) > 1)
+            marks += [f"{turns[line]} of {totals[line]}"] * (totals[line] > 1)
+            is_input = value in self.inputs
+            full = f"{stem} ({self.inputs[value] if is_input and inputs > 1 else ', '.join(marks)})"
+            # In a refused `h = f(h)`, there is still only one `h`.
+            is_alone = inputs == 1 if is_input else sound == 1 and value not in self.faulty
+            yield value, stem if is_alone else full, full
 
 
 def _is_library(file: str) -> bool:

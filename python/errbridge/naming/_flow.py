@@ -128,7 +128,7 @@ class Flow:
         elif name in ("LOAD_CONST", "LOAD_SMALL_INT"):
             self._stack.append(_Slot(constant=value))
         elif name in ("LOAD_ATTR", "LOAD_METHOD"):
-            self._stack += [_part(*self._pop(1), f".{value}", result), *[_UNKNOWN] * effect]
+            self._stack += [_part(self._pop(1)[0], f".{value}", result), *[_UNKNOWN] * effect]
         elif name == "LOAD_SUPER_ATTR":
             self._pop(3)
             self._stack += [_Slot(("self", f".{value}")), *[_UNKNOWN] * (effect + 2)]
@@ -142,7 +142,7 @@ class Flow:
             stored, owner, key = self._pop(3)
             self._store(stored, _part(owner, _key(key)).spelling)
         elif name == "RETURN_VALUE":
-            self._use(*self._pop(1), ())
+            self._use(self._pop(1)[0], ())
         elif name == "UNPACK_SEQUENCE":
             (whole,) = self._pop(1)
             self._stack += [_part(whole, f"[{item}]") for item in reversed(range(size))]

@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Iterator, Sequence
 from types import CodeType, FrameType
+from typing import NamedTuple
 
 from errbridge._bridge.record import Label
 from errbridge.naming import _objects, _source
@@ -20,6 +21,14 @@ _LONGEST_TARGET = 96  # In bytes of code.
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # These call a function and have no frame, so the frame below did not get that function's result.
 _COLLECTORS = {"list", "tuple", "set", "frozenset", "dict", "sorted", "sum", "min", "max", "reduce"}
+
+
+class _Place(NamedTuple):
+    """Where a result, or a part of one, was put."""
+
+    target: Path  # What was assigned to.
+    rest: Path  # The path from there.
+    site: "CallSite"  # The call that stands in that assignment.
 
 
 class CallSite:
@@ -40,8 +49,8 @@ class CallSite:
         this is the name that its caller gave it, and `self.weight` in the constructor of `up` is
         `up.weight`. It needs no source file.
         """
-        found = self._place(() if index is None else (f"[{index}]",))
-        return None if found is None else shortened("".join(found[0] + found[1]))
+        found = self._place(_path(index))
+        return None if found is None else shortened("".join(found.target + found.rest))
 
     def label(self, note: str = "", *, tensor: str | None = None) -> Label:
         """The place of the call. Its line is quoted only if it matches the code that ran."""
@@ -65,11 +74,13 @@ class CallSite:
         caller = self._returns_to
         return *self._identity(), self._keys, caller and caller._way()
 
-    def _line(self) -> int:
-        if self._code is None:
+    def _naming_line(self, index: int | None) -> int:
+        """The line on which the result was given its name, or else that of the call."""
+        site = found.site if (found := self._place(_path(index))) else self
+        if site._code is None:
             return 0
-        positions = listing(self._code).instructions[self._index()].positions
-        return (positions and positions.lineno) or self._code.co_firstlineno
+        positions = listing(site._code).instructions[site._index()].positions
+        return (positions and positions.lineno) or site._code.co_firstlineno
 
     def _index(self) -> int:
         return 0 if self._code is None else listing(self._code).running(self._offset)
@@ -85,9 +96,9 @@ class CallSite:
         steps = [dict(self._keys).get(s) if isinstance(s, Key) else s for s in spelling]
         return () if None in steps else tuple(filter(None, steps))
 
-    def _place(self, path: Path) -> tuple[Path, Path] | None:
-        """What was assigned the result's part at `path`, and the path from there to that part."""
-        local = None
+    def _place(self, path: Path) -> _Place | None:
+        """The best name for the result's part at `path`."""
+        local: _Place | None = None
         for use in self._uses():
             if path[: len(use.taken)] != use.taken:
                 continue
@@ -96,23 +107,22 @@ class CallSite:
             if not use.target:
                 outer = self._place_in_caller(rest)
             elif target[:1] == ("self",) and target[1:]:
-                outer = self._owned(target[1:]), rest
+                outer = _Place(self._owned(target[1:]), rest, self)
             else:
-                local = local or ((target, rest) if target else None)
+                local = local or (_Place(target, rest, self) if target else None)
                 continue
             # A variable of its own is a better name than a place in what the function returned.
-            if outer is not None and (local is None or len(outer[1]) <= len(local[1])):
+            if outer is not None and (local is None or len(outer.rest) <= len(local.rest)):
                 return outer
         return local
 
-    def _place_in_caller(self, path: Path) -> tuple[Path, Path] | None:
+    def _place_in_caller(self, path: Path) -> _Place | None:
         caller = self._returns_to
         if caller is None or self._code is None or self._code.co_flags & _RESUMABLE:
             return None
-        if any(str(step).lstrip(".") in _COLLECTORS for step in caller._callee()[-1:]):
-            is_ours = self._code.co_name in _COLLECTORS
-            return caller._place(path) if is_ours else None
-        return caller._place(path)
+        callee = "".join(map(str, caller._callee()[-1:])).lstrip(".")
+        is_collected = callee in _COLLECTORS and callee != self._code.co_name
+        return None if is_collected else caller._place(path)
 
     def _owned(self, path: Path) -> Path:
         """A part of `self`, as the outermost caller that has a name for it would write it."""
@@ -122,7 +132,7 @@ class CallSite:
             callee, method = caller._spelt(caller._callee()), f".{code.co_name}"
             if method == ".__init__" and callee[-1:] != (method,):
                 found = self._place_in_caller(path)
-                return ("self", *path) if found is None else found[0] + found[1]
+                return ("self", *path) if found is None else found.target + found.rest
             if callee[-1:] == (method,):
                 # In `Base.build(self)`, what stands before the method is no instance.
                 is_class = f".{code.co_qualname}".endswith(f".{callee[-2].lstrip('.')}{method}")
@@ -132,6 +142,10 @@ class CallSite:
             if owner[:1] == ("self",):
                 return caller._owned(owner[1:] + path)
         return (owner or ("self",)) + path
+
+
+def _path(index: int | None) -> Path:
+    return () if index is None else (f"[{index}]",)
 
 
 def is_plainly_stored(site: CallSite) -> bool:
