@@ -164,6 +164,7 @@ class Subclass(torch.Tensor):
     sorted({t for t in vars(torch).values() if isinstance(t, torch.dtype)}, key=str),
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Of dtypes that are experimental or deprecated.
 def test_both_readers_of_a_torch_tensor_agree(dtype):
     def outcome(tensor):
         try:

@@ -96,6 +96,14 @@ def test_a_write_counts_even_if_the_call_then_fails(views):
     assert_counts_once(write)
 
 
+def test_a_write_counts_where_errbridge_is_not_installed(views, monkeypatch):
+    monkeypatch.setitem(sys.modules, "errbridge._autograd", None)
+    y = torch.ones(2, requires_grad=True).exp()
+    views.double_it(y)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
+
+
 def test_a_cached_plan_counts_each_write():
     fd, x = doubling(True), torch.ones(2)
     for count in (1, 2, 3):

@@ -78,6 +78,7 @@ def test_compile_makes_the_same_graphs(decorate, dynamic):
     assert graphs_of(decorate(plain)) == graphs_of(plain)
 
 
+@pytest.mark.heavy
 def test_decorated_functions_do_not_share_the_limit_on_recompiling():
     for number in range(10):
         scope = {}
@@ -101,6 +102,7 @@ def test_compile_a_write():
     assert torch.compile(fill, backend="aot_eager", fullgraph=True)(torch.ones(1)).item() == 2
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("function", [scale, lambda x, w: scale(x + 1, w) * 2])
 def test_a_mistake_under_compile(function, dynamic):

@@ -43,7 +43,8 @@ class Signature:
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
         """Checks the arguments that a call passes. A parameter's own default always passes."""
-        return _decorator.decorate(function, self._native)
+        checked: Callable[P, R] = _decorator.decorate(function, self._native)
+        return checked
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(type(self), **self.specs), ()
