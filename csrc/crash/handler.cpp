@@ -7,8 +7,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <spawn.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +19,7 @@
 #include <cstring>
 #include <iterator>
 
+#include "file.h"
 #include "record.h"
 #include "stack.h"
 #include "uncaught.h"
@@ -31,38 +30,8 @@ namespace {
 constexpr int kFatalSignals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 constexpr unsigned kSecondsToDie = 15;
 
-// The program may close a descriptor, and open something of its own under the same number.
-class File {
- public:
-  void adopt(int number) {
-    number_ = number;
-    fstat(number, &identity_);
-  }
-
-  // The descriptor, or -1 if it is no longer ours.
-  int get() const {
-    struct stat now{};
-    fstat(number_, &now);
-    return now.st_dev == identity_.st_dev && now.st_ino == identity_.st_ino ? number_ : -1;
-  }
-
-  // If it is no longer ours, takes its number back for an empty file. The program loses whatever it
-  // had open there, so this is only for one that is dying.
-  void reclaim() {
-    if (get() >= 0) return;
-    const int file = memfd_create("errbridge", 0);
-    if (file < 0) return;
-    if (dup2(file, number_) >= 0) adopt(number_);
-    if (file != number_) close(file);
-  }
-
- private:
-  int number_ = -1;
-  struct stat identity_{};
-};
-
 pid_t watched_process = 0;
-File record_file, stacks_file, trails_file;
+File record_file, stacks_file, trails_file, output_file;
 int python_dump_signal = 0;
 struct sigaction earlier_actions[NSIG];
 char reporter_text[1 << 14];
@@ -214,6 +183,7 @@ bool run_reporter() {
 }
 
 void report() {
+  if (const int output = output_file.get(); output >= 0) dup2(output, STDERR_FILENO);
   if (!reporter_words[0] || run_reporter()) return;
   constexpr std::string_view kNotice = "errbridge: the process crashed, and its report failed\n";
   if (write(STDERR_FILENO, kNotice.data(), kNotice.size()) < 0) return;
@@ -304,5 +274,7 @@ void install(Files files, int dump_signal, const std::vector<std::string_view>& 
   watched_process = getpid();
   if (is_first) take_signals();
 }
+
+void report_to(int file) { output_file.adopt(file); }
 
 }  // namespace errbridge::crash

@@ -20,4 +20,7 @@ struct Files {
 // A forked child records nothing until it has called this again, with files of its own.
 void install(Files files, int dump_signal, const std::vector<std::string_view>& reporter);
 
+// Sends the report to this descriptor, whatever standard error is at the time of the crash.
+void report_to(int file);
+
 }  // namespace errbridge::crash

@@ -27,6 +27,13 @@ PyObject* install(PyObject*, PyObject* arguments) {
   Py_RETURN_NONE;
 }
 
+PyObject* report_to(PyObject*, PyObject* file) {
+  const int number = PyObject_AsFileDescriptor(file);
+  if (number < 0) return nullptr;
+  errbridge::crash::report_to(number);
+  Py_RETURN_NONE;
+}
+
 PyObject* flush_streams(PyObject*, PyObject*) {
   // Unlike the streams' own `flush`, this never throws.
   for (std::ostream* stream : {&std::cout, &std::clog}) {
@@ -37,6 +44,7 @@ PyObject* flush_streams(PyObject*, PyObject*) {
 
 PyMethodDef methods[] = {
     {"install", install, METH_VARARGS, nullptr},
+    {"report_to", report_to, METH_O, nullptr},
     {"flush_streams", flush_streams, METH_NOARGS, nullptr},
     {},
 };

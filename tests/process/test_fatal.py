@@ -72,6 +72,24 @@ def test_a_script_that_is_run_by_the_command(tmp_path):
     assert "train.py:2 in <module>" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("install", "options"),
+    [("errbridge.install", ["--capture=sys"]), ("fatal.install_past_capture", [])],
+)
+def test_a_test_that_crashes_pytest(tmp_path, install, options):
+    (tmp_path / "conftest.py").write_text(
+        "import errbridge, pytest\nfrom errbridge._process import fatal\n"
+        f"@pytest.hookimpl(trylast=True)\ndef pytest_configure(): {install}()"
+    )
+    (tmp_path / "test_rows.py").write_text(
+        f"import ctypes\ndef test_rows(): ctypes.CDLL({library()!r}).null_read()"
+    )
+    command = [sys.executable, "-m", "pytest", "-qq", *options, tmp_path]
+    done = native.run(command, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    assert_reported(done)
+    assert "the faulting address is 0x4" in done.stderr
+
+
 def test_a_constructor_at_load():
     assert_reported(run("", name="faults_at_load"), "Table")
 

@@ -42,6 +42,19 @@ def install() -> None:
             _evidence = _watch_from_outside()
 
 
+def install_past_capture() -> None:
+    """As `install`, but the report goes to what standard error is now.
+
+    A test runner points it at a file during each test, and a crash leaves that file unread.
+    """
+    install()
+    if HAS_HANDLER:
+        from errbridge._process import _handler
+
+        with contextlib.suppress(OSError):  # It is closed.
+            _handler.report_to(above_standard_streams(os.dup(2)))
+
+
 def _reporter(evidence: Evidence) -> list[str]:
     # In a frozen application `sys.executable` is the application, which must not start again.
     python = "" if getattr(sys, "frozen", False) else sys.executable or ""
