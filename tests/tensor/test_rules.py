@@ -7,7 +7,6 @@ import random
 import numpy as np
 import pytest
 import torch
-from accelerate.utils import find_executable_batch_size
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jaxtyping import Shaped, jaxtyped
@@ -346,7 +345,10 @@ def test_many_arguments_overlap_as_numpy_says(seed):
     ],
     ids=lambda error: error.code,
 )
+@pytest.mark.heavy
 def test_accelerate_retries_with_a_smaller_batch(error):
+    from accelerate.utils import find_executable_batch_size
+
     @find_executable_batch_size(starting_batch_size=10)
     def train(batch_size):
         if batch_size > 9:

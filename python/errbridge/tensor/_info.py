@@ -104,11 +104,11 @@ class TensorInfo:
         )
 
 
-def copy_into(dst: object, src: object, name: str | None = None, *, help: str = "") -> None:
+def copy_into(dst: object, src: object, name: str = "src", *, help: str = "") -> None:
     """Copies one host array over another of the same shape and dtype, even if they overlap.
 
     On any error `dst` is untouched. `name` is what the user calls the data; without it, errors say
     `dst` or `src`. Where either array is in device memory, `help` is the fix that the error gives.
     """
-    names = ("dst", "src") if name is None else (_settings.text("name", name),) * 2
-    _core.copy(dst, names[0], src, names[1], _settings.text("help", help))
+    name = _settings.text("name", name)
+    _core.copy(dst, "dst" if name == "src" else name, src, name, _settings.text("help", help))
