@@ -178,6 +178,51 @@ def test_editing_the_catalog_of_an_editable_install_regenerates(environment, pur
     assert printed.endswith("pick a tile size that divides 10\n" * 2)
 
 
+def test_the_setuptools_example_is_an_abi3_wheel_that_runs_without_errbridge(
+    environment, pure_wheel, tmp_path
+):
+    source = environment.example("bookings")
+    # By way of its sdist, which has to hold the catalog.
+    links = f"{os.environ.get('PIP_FIND_LINKS', '')} {pure_wheel.parent.as_uri()}"
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source, PIP_FIND_LINKS=links)
+    (built,) = (tmp_path / "dist").glob("bookings-1.0-cp311-abi3-*.whl")
+    assert "bookings/_core.abi3.so" in zipfile.ZipFile(built).namelist()
+    environment.install(built, "pytest")
+    found = environment.code("import importlib.util as u; print(u.find_spec('errbridge'))")
+    assert found == "None\n"
+    environment.run("-m", "pytest", source / "tests")
+
+    environment.install(pure_wheel)
+    environment.run("-m", "pytest", source / "tests")
+    assert "bookings.errors.Overlap" in environment.run("-m", "errbridge", "explain", "overlap")
+    checked = environment.run("-m", "errbridge", "check", source / "errors")
+    assert checked == "bookings: 2 codes, and no faults\n"
+
+
+def test_the_meson_example_builds_in_isolation(environment, pure_wheel):
+    source = environment.example("histogram")
+    environment.install(
+        "--find-links", pure_wheel.parent, "-Csetup-args=-Doptimization=0", source, "pytest"
+    )
+    environment.run("-m", "pytest", source / "tests")
+    page = environment.run("-m", "errbridge", "explain", "no_such_bin")
+    assert "histogram.errors.IndexError" in page
+    checked = environment.run("-m", "errbridge", "check", source / "errors")
+    assert checked == "histogram: 2 codes, and no faults\n"
+
+
+def test_meson_regenerates_with_its_environment_inside_the_project(tmp_path, pure_wheel):
+    source = shutil.copytree(ROOT / "examples/histogram", tmp_path / "histogram")
+    environment = Environment(source)
+    environment.install(pure_wheel, "meson-python", "ninja", "pybind11", "pip")
+    path = f"{environment.python.parent}{os.pathsep}{os.environ['PATH']}"
+    settings = ["--no-build-isolation", "--no-deps", "-Csetup-args=-Doptimization=0"]
+    environment.run("-m", "pip", "install", *settings, "-e", source, PATH=path)
+    (source / "errors/more.toml").write_text('[errors.new]\nclass = "KeyError"\nmessage = "no"\n')
+    printed = environment.code("from histogram import errors; print(errors.new().code)", PATH=path)
+    assert printed == "histogram.new\n"
+
+
 def test_the_runtime_example(environment, wheel):
     source = environment.example("runtime")
     environment.install(
