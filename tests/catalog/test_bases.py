@@ -212,6 +212,34 @@ def test_the_adopters_own_class_can_still_be_called_and_pickled_without_errbridg
     assert port.passes(source, WITHOUT) == "mine 7 Stuck.\n"
 
 
+@pytest.mark.parametrize("prelude", ["", WITHOUT], ids=["with", "without"])
+def test_an_object_in_a_slot_is_copied_and_pickled(port, prelude):
+    port.write(settings='report = "headline"')
+    source = """
+        import copy, pickle
+        from solver import errors
+        error = errors.stuck()
+        assert not hasattr(copy.copy(error), "constraint")
+        error.constraint, error.args = [1], ([1],)
+        for other in (copy.copy(error), pickle.loads(pickle.dumps(error))):
+            print(other.constraint, other.args)
+    """
+    assert port.passes(source, prelude) == "[1] ([1],)\n" * 2
+
+
+@pytest.mark.parametrize("prelude", ["", WITHOUT], ids=["with", "without"])
+def test_help_shows_in_a_traceback_where_its_fields_are_given(port, prelude):
+    rows = '[errors.late]\nclass = "ValueError"\nmessage = "Late."\nhelp = "come at {hour}"\n'
+    port.write(rows + 'fields = { hour = "int?" }', 'report = "headline"')
+    source = """
+        import traceback
+        from solver import errors
+        for error in (errors.late(9), errors.late()):
+            print(str(error), "help: come at 9\\n" in traceback.format_exception_only(error))
+    """
+    assert port.passes(source, prelude) == "Late. True\nLate. False\n"
+
+
 def test_classes_nest_only_so_deep(port):
     rows = "".join(f'[classes.C{n + 1}]\nbase = "C{n}"\n' for n in range(2000))
     printed = port.write('[classes.C0]\nbase = "Error"\n' + rows)[1]

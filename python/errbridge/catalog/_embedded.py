@@ -25,6 +25,7 @@ def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
         float,
         getattr,
         globals,
+        hasattr,
         int,
         isinstance,
         len,
@@ -54,6 +55,10 @@ def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
             if not self._is_built:
                 return super().__reduce__()
             state = {**vars(self), "args": self.args}
+            for cls in type(self).__mro__:
+                for name, member in vars(cls).items() if "__slots__" in vars(cls) else ():
+                    if isinstance(member, types.MemberDescriptorType) and hasattr(self, name):
+                        state[name] = getattr(self, name)
             *facts, _ = [state.pop(name) for name in ("code", "message", "fields", "_is_built")]
             return globals()["_standalone"], (type(self).__name__, *facts), state
 
@@ -111,11 +116,16 @@ def _stand_in(kinds: dict[str, tuple[str, ...]]) -> _typing.Any:
         return int(value) if spelling == "int" else value, str(value)
 
     def make_error(
-        cls: _typing.Any, code: str, message: str, _: str, fields: _typing.Any, **__: object
+        cls: _typing.Any, code: str, message: str, help: str, fields: _typing.Any, **__: object
     ) -> _typing.Any:
         given = {name: convert(t.rstrip("?"), v) for name, t, v in fields if v is not None}
-        message = message.format_map({name: text for name, (_, text) in given.items()})
-        return build(cls, code, message, {name: value for name, (value, _) in given.items()})
+        texts = {name: text for name, (_, text) in given.items()}
+        values = {name: value for name, (value, _) in given.items()}
+        error = build(cls, code, message.format_map(texts), values)
+        if help:
+            with contextlib.suppress(KeyError):  # The help uses an optional field that is absent.
+                error.__notes__ = [f"help: {help.format_map(texts)}"]
+        return error
 
     unnamed = "an unnamed tensor"
     bridge = types.SimpleNamespace(BaseError=BaseError, build=build, make_error=make_error)
