@@ -1,5 +1,6 @@
 """Counts values. `histogram.errors` is generated from the catalog during the build."""
 
+from histogram import errors
 from histogram._core import count
 
-__all__ = ["count"]
+__all__ = ["count", "errors"]
