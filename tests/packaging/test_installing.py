@@ -218,9 +218,9 @@ def test_meson_regenerates_with_its_environment_inside_the_project(tmp_path, pur
     path = f"{environment.python.parent}{os.pathsep}{os.environ['PATH']}"
     settings = ["--no-build-isolation", "--no-deps", "-Csetup-args=-Doptimization=0"]
     environment.run("-m", "pip", "install", *settings, "-e", source, PATH=path)
-    (source / "errors/more.toml").write_text('[errors.new]\nclass = "KeyError"\nmessage = "no"\n')
-    printed = environment.code("from histogram import errors; print(errors.new().code)", PATH=path)
-    assert printed == "histogram.new\n"
+    (source / "errors/more.toml").write_text('[errors.gap]\nclass = "KeyError"\nmessage = "no"\n')
+    printed = environment.code("from histogram import errors; print(errors.gap().code)", PATH=path)
+    assert printed == "histogram.gap\n"
 
 
 def test_the_runtime_example(environment, wheel):
