@@ -66,7 +66,8 @@ FREE := $(abspath $(BUILD))/free-threaded
 test-free-threaded:
 	$(FREE_PYTHON) -m venv $(FREE)/venv
 	ERRBRIDGE_PURE=1 $(FREE)/venv/bin/pip install --quiet . -r requirements/bridge.txt
-	ERRBRIDGE_BUILD_DIR=$(FREE) $(FREE)/venv/bin/python -m pytest -n $(JOBS) tests/bridge tests/naming
+	ERRBRIDGE_BUILD_DIR=$(FREE) $(FREE)/venv/bin/python -m pytest -n $(JOBS) tests/bridge tests/naming \
+	  tests/diagnosis/test_bytecode.py
 
 fuzz: build $(call needs,test)
 	ERRBRIDGE_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -rP tests/hardening/test_fuzz.py

@@ -9,6 +9,7 @@ from pathlib import Path
 import tvm_ffi
 
 from harness import BUILD, ROOT, Timer, build, command, compare, spelt, statement, table
+from wrong_input import wrong_input
 
 build()
 ours, throw, ours_nb, throw_nb = map(
@@ -48,6 +49,14 @@ table(
         }
     ),
 )
+execute, inputs = wrong_input()
+for read in ("pass", "str(e)"):
+    code = f"try: f(inputs)\nexcept ValueError as e: {read}\nelse: raise AssertionError"
+    timers = {
+        "pybind11 `throw`, 10 deep": failing(throw.call, 10, read),
+        "`execute`": statement(code, f=execute, inputs=inputs),
+    }
+    table(f"A wrong input with its name and line, then `{read}`", compare(timers))
 table(
     "Failure at depth 10, nanobind",
     compare(
