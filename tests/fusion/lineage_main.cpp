@@ -37,6 +37,33 @@ CASE(every_step_of_a_chain_is_described_in_full) {
            "axis 0 of `x` (9996 earlier steps, split, split, split, split)");
 }
 
+CASE(errors_that_are_resolved_one_at_a_time_share_their_tracing) {
+  eb::NameTable names;
+  const auto named = [](const eb::NameTable& table, auto id) {
+    return table.resolve(eb::error(eb::Kind::Shape, id)).message();
+  };
+  names.add(TensorId{0}, "x");
+  std::string tensor, axis;
+  for (int i = 1; i <= kSteps; ++i) {
+    names.derive(TensorId{i}, "s", {TensorId{i - 1}});
+    names.derive_axis({TensorId{i}, 0}, "split", {{TensorId{i - 1}, 0}});
+    tensor = named(names, TensorId{i});
+    axis = named(names, eb::AxisId{TensorId{i}, 0});
+  }
+  CHECK_EQ(tensor, "`x` (9996 earlier steps, s, s, s, s)");
+  CHECK_EQ(axis, "axis 0 of `x` (9996 earlier steps, split, split, split, split)");
+
+  // What was traced is forgotten when an ID changes, and does not go with a copy or a move.
+  eb::NameTable copy = names;
+  names.add(TensorId{kSteps - 1}, "y");
+  CHECK_EQ(named(names, TensorId{kSteps}), "`y` (s)");
+  CHECK_EQ(named(copy, eb::AxisId{TensorId{2}, 0}), "axis 0 of `x` (split, split)");
+  copy.derive_axis({TensorId{1}, 0}, "merge", {{TensorId{0}, 1}});
+  CHECK_EQ(named(copy, eb::AxisId{TensorId{2}, 0}), "axis 1 of `x` (merge, split)");
+  names = std::move(copy);
+  CHECK_EQ(named(names, TensorId{kSteps}), tensor);
+}
+
 CASE(a_chain_that_branches_says_less_past_the_limit) {
   eb::NameTable names;
   names.add(TensorId{0}, "x");

@@ -108,6 +108,9 @@ class Lineages {
     return *known_.find(id);
   }
 
+  // Ends one status. False if its lineages may have been cut, and so must not serve another.
+  bool finish() noexcept { return std::exchange(long_walks_, 0) < kMostRetraced; }
+
  private:
   // Visits what `start` came from, each ID once and in order.
   template <class LinkOf>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errbridge/core/aliases.h>
+#include <errbridge/core/memo.h>
 #include <errbridge/core/origin.h>
 #include <errbridge/core/result.h>
 #include <errbridge/core/transform.h>
@@ -23,6 +24,8 @@ class Lookup {
     return *this;
   }
   ~Lookup() { delete held_; }
+
+  explicit operator bool() const noexcept { return held_ != nullptr; }
 
   EB_LAZY std::optional<TensorOrigin> operator()(TensorId id) const {
     return held_ != nullptr ? held_->call(id) : std::nullopt;
@@ -60,6 +63,9 @@ class Lookup {
 
 }  // namespace detail
 
+// This class grew after 0.1, so a library that was built then must not share its symbols.
+inline namespace remembering {
+
 // The names of one program's tensors. Its const members may be called from several threads.
 class NameTable {
  public:
@@ -74,7 +80,10 @@ class NameTable {
                    std::vector<std::string> axis_names = {}) {
     add(id, TensorOrigin{std::move(name), {}, {}, {}, std::move(span), {}, std::move(axis_names)});
   }
-  EB_LAZY void add(TensorId id, TensorOrigin origin) { tensors_[id] = std::move(origin); }
+  EB_LAZY void add(TensorId id, TensorOrigin origin) {
+    memo_.outdate(id);
+    tensors_[id] = std::move(origin);
+  }
 
   // `id` is what `step` made of `sources`: "`bias` (cast to float32)".
   EB_LAZY void derive(TensorId id, std::string step, std::vector<TensorId> sources) {
@@ -82,6 +91,7 @@ class NameTable {
   }
   // Likewise for an axis: "axis 1 of `x` (split by 4)".
   EB_LAZY void derive_axis(AxisId id, std::string step, std::vector<AxisId> sources) {
+    memo_.outdate(id);
     axes_[id] = {std::move(step), std::move(sources)};
   }
 
@@ -95,12 +105,12 @@ class NameTable {
   }
 
   // Copies the names that this table knows into `status`, and leaves other IDs to an outer table.
-  // Free text, context and help have their aliases replaced as well. Each call traces derived
-  // tensors afresh, so gather a pass's errors in an `ErrorList`, and resolve them together.
+  // Free text, context and help have their aliases replaced as well. A table with a lookup
+  // traces derived tensors afresh at each call, so gather its errors, and resolve them together.
   template <class Table = NameTable>
   Status resolve(const Status& status) const {
     if (status.ok()) return {};
-    return detail::transform(status, Namer<Table>(*this));
+    return Namer<Table>::run(*this, status);
   }
   template <class T>
   Result<T> resolve(Result<T> result) const {
@@ -152,8 +162,10 @@ class NameTable {
   detail::Table<AxisId, AxisOrigin> axes_;
   detail::Aliases aliases_;
   detail::Lookup lookup_;
+  detail::Memo memo_;
 };
 
+}  // namespace remembering
 EB_NAMESPACE_END
 
 #include <errbridge/core/resolver.h>  // IWYU pragma: export

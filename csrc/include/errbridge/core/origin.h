@@ -37,6 +37,11 @@ class Tracer {
     return known != nullptr ? *known : descriptions_[id] = derived(id);
   }
 
+  bool has_met(TensorId id) const noexcept { return origins_.find(id) != nullptr; }
+  std::size_t size() const noexcept { return origins_.size(); }
+  // As `Lineages::finish`.
+  bool finish() noexcept { return steps_.finish() && results_.finish(); }
+
  private:
   using OptionalLink = std::optional<Link<TensorId>>;
 

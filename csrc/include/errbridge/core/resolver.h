@@ -6,7 +6,7 @@
 EB_NAMESPACE_BEGIN
 
 template <class Table>
-class NameTable::Namer {
+class NameTable::Namer final : public detail::Traces {
  public:
   explicit Namer(const Table& table) : table_(table), tracer_(Find{table}) {}
 
@@ -14,6 +14,20 @@ class NameTable::Namer {
     if (!is_fields && !table_.aliases_.empty()) values = with_aliases(values);
     for (Value& value : values) resolve(value);
   }
+
+  static Status run(const Table& table, const Status& status) {
+    struct Borrowed {
+      Namer* namer;
+      ~Borrowed() { delete namer; }
+    } borrowed{static_cast<Namer*>(table.memo_.take())};
+    if (borrowed.namer == nullptr) borrowed.namer = new Namer(table);
+    Status named = detail::transform(status, *borrowed.namer);
+    if (borrowed.namer->can_serve_again()) table.memo_.keep(std::exchange(borrowed.namer, nullptr));
+    return named;
+  }
+
+  bool has_met(TensorId id) const noexcept override { return tracer_.has_met(id); }
+  bool has_met(AxisId id) const noexcept override { return met_axes_.find(id) != nullptr; }
 
  private:
   using Value = detail::Value;
@@ -25,6 +39,13 @@ class NameTable::Namer {
       return found != nullptr ? *found : table.lookup_(id);
     }
   };
+
+  // A lookup's answers may change, and IDs that the table does not know must not pile up.
+  bool can_serve_again() noexcept {
+    const std::size_t known = table_.tensors_.size() + table_.axes_.size();
+    return !table_.lookup_ && tracer_.size() + met_axes_.size() <= 2 * known && tracer_.finish() &&
+           axes_.finish();
+  }
 
   // An alias may be spread over several parts, as in `"T", 1`.
   detail::Values with_aliases(const detail::Values& parts) const {
@@ -60,6 +81,7 @@ class NameTable::Namer {
   Value describe(AxisId id, const std::string& name) const {
     using OptionalLink = std::optional<detail::Link<AxisId>>;
     detail::Lineage<AxisId> lineage = axes_.of(id, [&](AxisId at) -> OptionalLink {
+      met_axes_[at] = true;
       const AxisOrigin* found = table_.axes_.find(at);
       if (found == nullptr || found->sources.empty()) return std::nullopt;
       return OptionalLink({found->step, found->sources});
@@ -79,6 +101,7 @@ class NameTable::Namer {
   const Table& table_;
   mutable detail::Tracer<Find> tracer_;
   mutable detail::Lineages<AxisId> axes_;
+  mutable detail::Table<AxisId, bool> met_axes_;
 };
 
 EB_NAMESPACE_END

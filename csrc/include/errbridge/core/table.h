@@ -34,6 +34,7 @@ class Table {
   }
 
   bool empty() const noexcept { return size_ == 0; }
+  std::size_t size() const noexcept { return size_; }
 
   template <class Like>
   T* find(const Like& key) const noexcept {
