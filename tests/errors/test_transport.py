@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 
 import errbridge
-from errbridge._bridge.classes import KINDS
+from errbridge._bridge.classes import KINDS, mixed
 from errbridge.testing import raises
 from support.samples import whole_story
 
@@ -108,7 +108,70 @@ def test_adding_to_an_error_loses_no_text(route):
     assert "note: while testing" in str(route(errbridge.Error().with_context("while testing")))
 
 
+def test_a_prefix_on_assigned_args_keeps_what_was_added():
+    error = errbridge.ShapeError("first")
+    error.args = ("mine",)
+    error.with_context("while testing")
+    error.args = (f"layer 1: {error.args[0]}",)
+    assert str(error) == "layer 1: mine\nnote: while testing"
+    error.args = (f"layer 2: {error}",)
+    assert str(error) == "layer 2: layer 1: mine\nnote: while testing"
+    error.with_help("mend it").args = ("anew",)
+    assert str(error) == "anew"
+
+
 @pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("base", [KeyError, OSError, SyntaxError, UnicodeDecodeError])
+def test_a_standard_base_leaves_one_string_as_it_is(route, base):
+    error = type("Both", (errbridge.ShapeError, base), {})("text")
+    assert str(error) == str(route(error)) == "text"
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_what_is_added_to_an_os_error_survives(route):
+    class Missing(errbridge.ExecutionError, OSError):
+        pass
+
+    arrived = route(Missing(2, "gone", "table.csv").with_help("create it"))
+    assert str(arrived) == "[Errno 2] gone: 'table.csv'\nhelp: create it"
+    assert (arrived.errno, arrived.filename) == (2, "table.csv")
+
+
+def test_a_copy_shares_objects_and_is_added_to_alone():
+    error, lock = whole_story(), threading.Lock()
+    error.lock, error.args = lock, ("held", lock)
+    before = error.to_dict()
+    twin = copy.copy(error)
+    assert (twin.lock, twin.args, twin.__cause__) == (lock, ("held", lock), error.__cause__)
+    twin.with_context("later").with_related(errbridge.ShapeError("more")).add_note("noted")
+    twin.fields["attempt"] = 2
+    assert error.to_dict() == before
+
+
+def test_only_the_argument_that_cannot_be_pickled_becomes_text():
+    lock = threading.Lock()
+    assert through_pickle(errbridge.Error("held", 3, lock)).args == ("held", 3, str(lock))
+
+
+class Model:
+    class DoesNotExist(Exception):
+        pass
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_nested_class_that_was_joined_to_an_error_survives(route):
+    error = mixed(errbridge.ExecutionError, [Model.DoesNotExist])("no row")
+    assert isinstance(route(error), Model.DoesNotExist)
+
+
+def test_classes_that_share_their_bases_are_searched_once():
+    ladder = [errbridge.ValidationError, errbridge.ShapeError]
+    for index in range(60):  # There are 10^12 paths to the last.
+        ladder.append(type(f"Rung{index}", (ladder[-1], ladder[-2]), {}))
+    assert type(through_json(ladder[-1]("text"))) is ladder[-1]
+
+
+@pytest.mark.parametrize("route", [through_json, through_pickle, copy.deepcopy])
 def test_cycles_and_long_chains_are_cut(route):
     first, second = errbridge.ShapeError("first"), errbridge.ShapeError("second")
     first.with_reason(second.with_reason(first))

@@ -17,5 +17,5 @@
     kinds        the built-in classes
 
 All of them load with `errbridge`, and none imports anything later: an error may be raised, printed
-or pickled at shutdown, when imports no longer work.
+or copied at shutdown, when imports no longer work.
 """

@@ -15,6 +15,9 @@ from errbridge._bridge.record import Carrier
 
 C = TypeVar("C", bound=type[Carrier])
 
+#: How many parts a class's name may have below its module. `Model.DoesNotExist` has two.
+_MAX_NESTING = 3
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -61,6 +64,11 @@ def kind_of(cls: type[Carrier]) -> Kind:
     """The nearest kind that a class derives from."""
     names = (base.__name__ for base in cls.__mro__ if base.__module__ == "errbridge")
     return next((KINDS[name] for name in names if name in KINDS), KINDS["Error"])
+
+
+def has_kind(cls: type) -> bool:
+    """Whether a class is an `errbridge.Error`, as one with only standard bases is not."""
+    return issubclass(cls, KINDS["Error"].cls)
 
 
 def base_error() -> type[Carrier]:
@@ -125,7 +133,7 @@ def class_for(module: str, name: str, kind: str) -> type[Carrier]:
     if not isinstance(found, type) or not issubclass(found, Carrier):
         return base
     # A class with only standard bases has no kind of its own to contradict the status's.
-    return found if issubclass(found, base) or not issubclass(found, KINDS["Error"].cls) else base
+    return found if issubclass(found, base) or not has_kind(found) else base
 
 
 def _is_the_catalogs_fault(failure: Exception, module: str) -> bool:
@@ -151,23 +159,32 @@ def error_classes(cls: type[Carrier]) -> list[type[Carrier]]:
 
 def other_classes(cls: type[Carrier]) -> list[type[BaseException]]:
     """The exception classes that an error has besides errbridge's, and besides its kind's bases."""
-    implied = (kind_of(cls).cls if issubclass(cls, KINDS["Error"].cls) else base_error()).__mro__
+    implied = (kind_of(cls).cls if has_kind(cls) else base_error()).__mro__
     bases = (base for base in cls.__mro__ if issubclass(base, Exception) and base not in implied)
     return [base for base in bases if not issubclass(base, Carrier)]
 
 
 def loaded(name: str) -> type[Exception] | None:
     """The exception class with this stored name, if its module is already imported."""
-    module, _, attribute = name.rpartition(".")
-    found = getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
-    return found if isinstance(found, type) and issubclass(found, Exception) else None
+    for nesting in range(1, _MAX_NESTING + 1):
+        module, *path = name.rsplit(".", nesting)
+        found: object = sys.modules.get(module)
+        for attribute in path:
+            found = getattr(found, "__dict__", {}).get(attribute)
+        if isinstance(found, type) and issubclass(found, Exception):
+            return found
+    return None
 
 
 def defined() -> dict[str, type[Carrier]]:
     """Every error class of this process, by stored name. Of two with one name, the later wins."""
     classes = Carrier.__subclasses__()
+    seen = set(classes)
     for cls in classes:
-        classes += cls.__subclasses__()
+        # A class with several bases is met once for each, and its subclasses must not be.
+        below = [subclass for subclass in cls.__subclasses__() if subclass not in seen]
+        seen.update(below)
+        classes += below
     classes = [cls for cls in classes if "_parts" not in vars(cls)]
     found = {qualified(cls): cls for cls in classes + [kind.cls for kind in KINDS.values()]}
     # A module that was reloaded has left its former classes behind.

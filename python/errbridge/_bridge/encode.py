@@ -15,6 +15,7 @@ from errbridge._bridge.record import (
     Carrier,
     NativeFrame,
     added_notes,
+    args_text,
     as_text,
     given_args,
     trim,
@@ -61,7 +62,9 @@ def _frame(frame: NativeFrame) -> dict[str, Any]:
 def _given_text(error: Carrier) -> str | None:
     if not (args := given_args(error)):
         return None
-    return safe_str(args[0] if len(args) == 1 else args) + error._record.postscript
+    if len(args) > 1 and error._members:  # An `OSError` words its arguments in its own way.
+        return safe_str(error)
+    return args_text(args) + error._record.postscript
 
 
 def _standard_parts(error: Carrier, cls: type[Carrier]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The base class of every error."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, cast
 
@@ -12,9 +13,10 @@ from errbridge._bridge.record import (
     NativeFrame,
     NativeState,
     Record,
+    args_text,
     given_args,
 )
-from errbridge._bridge.text import escape, safe_str
+from errbridge._bridge.text import escape
 
 
 class BaseError(Carrier):
@@ -38,8 +40,9 @@ class BaseError(Carrier):
         args = args if message is None else (message, *args)
         if self._members and isinstance(self, RuntimeError):
             # `RuntimeError` comes first, and would leave the members of the other base unset.
-            members.layout(type(self)).__init__(self, *args, **options)
-            args, options = ARGS.__get__(self), {}
+            with contextlib.suppress(TypeError):  # A Unicode error's own refuses a mere message.
+                members.layout(type(self)).__init__(self, *args, **options)
+                args, options = ARGS.__get__(self), {}
         super().__init__(*args, **options)
         vars(self)["_state"] = self._from_args()
 
@@ -52,9 +55,7 @@ class BaseError(Carrier):
         return error
 
     def _from_args(self) -> Record:
-        args = ARGS.__get__(self)
-        text = safe_str(args[0] if len(args) == 1 else args) if args else ""
-        return Record(classes.kind_of(type(self)).code, text)
+        return Record(classes.kind_of(type(self)).code, args_text(ARGS.__get__(self)))
 
     @property
     def _record(self) -> Record:
@@ -204,16 +205,20 @@ class BaseError(Carrier):
     @args.setter
     def args(self, values: Iterable[object]) -> None:
         state = getattr(self, "_state", None)
+        before = ARGS.__get__(self)
         ARGS.__set__(self, values)
-        if isinstance(state, Record):
-            state.postscript = ""
+        if isinstance(state, Record) and state.postscript:
+            # `e.args = (prefix + e.args[0],)` keeps what was added since, which `args` lacks.
+            text = args_text(ARGS.__get__(self)[:1])
+            if not text or args_text(before[:1]) not in text or state.postscript in text:
+                state.postscript = ""
 
     def __str__(self) -> str:
         args = ARGS.__get__(self)
         if args and type(args[0]).__name__ == NATIVE_TYPE:
             state: Record | NativeState = args[0]  # Read where it is, which is quickest.
         elif args:
-            return super().__str__() + getattr(getattr(self, "_state", None), "postscript", "")
+            return self._given_text(args)
         else:
             state = getattr(self, "_state", None) or self._record
         if self._headline:
@@ -221,9 +226,27 @@ class BaseError(Carrier):
         record = state if isinstance(state, Record) else native.outline(state)
         return report.render(record or self._record)
 
+    def _given_text(self, args: tuple[object, ...]) -> str:
+        # An `Error` prints one argument as it is, even if it is also a `KeyError` or an `OSError`.
+        is_plain = len(args) == 1 and not self._headline and classes.has_kind(type(self))
+        text = str(args[0]) if is_plain else super().__str__()
+        return text + getattr(getattr(self, "_state", None), "postscript", "")
+
     def __repr__(self) -> str:
         shown = self.args if self._headline else (self.message,)
         return f"{type(self).__name__}({', '.join(map(repr, shown))})"
+
+    def __copy__(self) -> Self:
+        """Shares the error's attributes, arguments and cause. Adding to one leaves the other."""
+        twin = self._from_state(self._record.copy())
+        members.write(twin, members.read(self))
+        vars(twin).update(vars(self), _state=twin._state)
+        if isinstance(added := vars(self).get("__notes__"), list):
+            vars(twin)["__notes__"] = added.copy()
+        ARGS.__set__(twin, given_args(self))
+        if self.__cause__ is not None:
+            decode.assign(twin, "__cause__", self.__cause__)
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.unpickle, (pickling.Writer().write(self),)

@@ -7,7 +7,7 @@ from types import CodeType, FunctionType, TracebackType
 from typing import Any
 
 from errbridge._bridge import members
-from errbridge._bridge.classes import KINDS, class_for, mixed
+from errbridge._bridge.classes import class_for, has_kind, mixed
 from errbridge._bridge.record import (
     MAX_ATTACHED,
     MAX_DEPTH,
@@ -57,7 +57,7 @@ class _Builder:
             usual, alone = _counterpart(state)
             cls = self._class(state, usual)
             # The caller has to be able to catch the usual class, even one that ours cannot join.
-            if usual is None or not (alone or (_is_kind(cls) and not issubclass(cls, type(usual)))):
+            if usual is None or not (alone or (has_kind(cls) and not issubclass(cls, type(usual)))):
                 return self._error(cls, usual, self.record(state, depth, chain=chain))
             foreign = usual
         _add_notes(foreign, self.record(state, depth, chain=chain))
@@ -80,7 +80,8 @@ class _Builder:
         if identity not in self._classes:
             self._classes[identity] = class_for(*identity)
         cls = self._classes[identity]
-        return mixed(cls, [type(usual)]) if usual is not None and _is_kind(cls) else cls
+        # The author of a class with only standard bases has said just what it is.
+        return mixed(cls, [type(usual)]) if usual is not None and has_kind(cls) else cls
 
     def _error(self, cls: type[Carrier], usual: BaseException | None, record: Record) -> Carrier:
         error = cls._from_state(record)
@@ -126,11 +127,6 @@ class _Builder:
             if outer is None or isinstance(outer, Carrier):
                 holder.cause = holder.cause or inner
         holder.omitted += len(links) - len(kept)
-
-
-def _is_kind(cls: type[Carrier]) -> bool:
-    """False for a class with only standard bases, whose author has said just what it is."""
-    return issubclass(cls, KINDS["Error"].cls)
 
 
 def _counterpart(state: NativeState) -> tuple[BaseException | None, bool]:

@@ -37,6 +37,10 @@ def _dumps(value: object) -> bytes | None:
         _nesting.depth -= 1
 
 
+def _or_text(value: object) -> object:
+    return value if _dumps(value) is not None else safe_str(value)
+
+
 def _loads(pickled: bytes | None, otherwise: object) -> Any:
     with contextlib.suppress(Exception):
         if pickled is not None:
@@ -62,7 +66,8 @@ class Writer(encode.Writer):
             if name not in _OWN_ATTRIBUTES
         }
         if args := given_args(error):
-            data["args"], data["postscript"] = _dumps(args), error._record.postscript
+            data["args"] = _dumps(args) or _dumps(tuple(map(_or_text, args)))
+            data["postscript"] = error._record.postscript
         return data
 
 

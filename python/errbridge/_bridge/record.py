@@ -1,6 +1,6 @@
 """The plain data behind an error."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
 from errbridge._bridge.text import class_name, safe_str
@@ -93,6 +93,12 @@ class Record:
     #: The text of all that was added after `args` was assigned, which `str` prints below that.
     postscript: str = ""
 
+    def copy(self) -> Self:
+        """A record with lists and fields of its own, which hold the same items."""
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        own: dict[str, Any] = {n: v.copy() for n, v in values.items() if isinstance(v, list | dict)}
+        return replace(self, **own)
+
 
 class NativeState(Protocol):
     """One failed status. errbridge/python/state.h defines it, once in each extension.
@@ -171,6 +177,11 @@ def given_args(error: Carrier) -> tuple[object, ...]:
     hasattr(error, "_state")  # That takes a status out of them.
     args: tuple[object, ...] = ARGS.__get__(error)
     return args
+
+
+def args_text(args: tuple[object, ...]) -> str:
+    """What a plain exception with these arguments prints."""
+    return safe_str(args[0] if len(args) == 1 else args) if args else ""
 
 
 class Details(str):
