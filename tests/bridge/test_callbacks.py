@@ -8,6 +8,8 @@ import weakref
 import pytest
 
 import errbridge
+from errbridge._bridge.native import _add_notes
+from errbridge._bridge.record import Record
 from errbridge.testing import raises
 from support import native
 
@@ -32,6 +34,12 @@ def test_the_same_exception_returns_with_its_traceback_and_a_note(ext, route, cl
     assert caught.value is original
     assert original.__notes__ == ["while calling back"]
     assert traceback.extract_tb(original.__traceback__)[-1].name == "callback"
+
+
+def test_the_notes_of_many_related_errors_are_counted():
+    original = Mine()
+    _add_notes(original, Record("", "", related=[errbridge.ShapeError(i) for i in range(5000)]))
+    assert original.__notes__[99:] == ["also: 99", "also: ... 4900 more errors left out"]
 
 
 def test_a_callback_that_works(ext):

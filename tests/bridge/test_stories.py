@@ -182,3 +182,9 @@ def test_an_error_attached_many_times_over_is_cut(ext):
     with raises("errbridge.shape") as caught:
         ext.repeated("shared", 60)
     assert "1 attached error left out" in str(caught.error)
+
+
+def test_the_str_of_a_base_class_finds_the_message(ext):
+    with pytest.raises(errbridge.ShapeError) as caught:
+        ext.of_kind(4)
+    assert Exception.__str__(caught.value) == caught.value.message != ""

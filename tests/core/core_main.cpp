@@ -92,6 +92,20 @@ CASE(a_list_and_a_collector_stop_keeping_at_their_limit) {
   CHECK_EQ(many.status().context()[0], "1 more error was counted and not kept");
 }
 
+CASE(a_collector_counts_related_errors_against_its_limit) {
+  for (const bool backwards : {false, true}) {
+    eb::Collector errors(4);
+    for (int step = 0; step < 100; ++step) {
+      const int i = backwards ? 99 - step : step;
+      const eb::Status one = eb::error(Kind::Shape, "item ", i);
+      errors.add(i, i < 50 ? one.with_related(one).with_related(one) : one);
+    }
+    CHECK_EQ(errors.status().related().size(), 5U);
+    CHECK_EQ(errors.status().related().back().message(), "item 1");
+    CHECK_EQ(errors.status().context()[0], "194 more errors were counted and not kept");
+  }
+}
+
 static std::string named(const eb::NameTable& names, int id) {
   return names.resolve(eb::error(Kind::Lowering, TensorId{id})).message();
 }

@@ -12,6 +12,7 @@ import pytest
 
 import errbridge
 from errbridge._bridge.classes import KINDS, mixed
+from errbridge._bridge.record import Record
 from errbridge.testing import raises
 from support.samples import whole_story
 
@@ -125,6 +126,9 @@ def test_a_prefix_on_assigned_args_keeps_what_was_added():
 def test_a_standard_base_leaves_one_string_as_it_is(route, base):
     error = type("Both", (errbridge.ShapeError, base), {})("text")
     assert str(error) == str(route(error)) == "text"
+    error = type("Standard", (errbridge.BaseError, base), {})._from_state(Record("a.b", "first"))
+    error.args = ("mine",)
+    assert str(route(error.with_context("more"))) == str(error) == "mine\nnote: more"
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -21,8 +21,8 @@ inline namespace bounded {
 class Collector {
  public:
   Collector() = default;
-  // Keeps the errors of the `limit` lowest indices, and counts the rest. The default, and the most,
-  // is 200,000.
+  // Keeps `limit` errors, from the lowest indices, and counts the rest. The default, and the most,
+  // is 200,000. A status's related errors count too, and the last status is kept whole.
   explicit Collector(std::size_t limit) : limit_(detail::kept_limit(limit)) {}
 
   // A success takes no lock. It never throws: there is nobody to catch in a parallel region.
@@ -30,13 +30,9 @@ class Collector {
     if (status.ok()) return;
     failed_.store(true, std::memory_order_relaxed);
     // Freeing an error may run Python code, so what is dropped outlives the lock.
-    decltype(errors_)::node_type displaced;
+    decltype(errors_) displaced;
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (errors_.size() == limit_) {
-      if (index >= errors_.rbegin()->first) return unkept_.add(status);
-      displaced = errors_.extract(std::prev(errors_.end()));
-      unkept_.add(displaced.mapped());
-    }
+    if (kept_ >= limit_ && index >= errors_.rbegin()->first) return unkept_.add(status);
 #if EB_HAS_EXCEPTIONS
     try {
 #endif
@@ -44,8 +40,15 @@ class Collector {
 #if EB_HAS_EXCEPTIONS
     } catch (const std::bad_alloc&) {
       ++lost_;
+      return;
     }
 #endif
+    kept_ += errors_in(status);
+    while (kept_ - errors_in(errors_.rbegin()->second) >= limit_) {
+      const Status& last = displaced.insert(errors_.extract(std::prev(errors_.end())))->second;
+      kept_ -= errors_in(last);
+      unkept_.add(last);
+    }
   }
 
   // Whether any item has failed so far, for loops that would rather stop early.
@@ -64,9 +67,14 @@ class Collector {
   }
 
  private:
+  static std::size_t errors_in(const Status& failure) noexcept {
+    return 1 + detail::Access::record(failure)->related;
+  }
+
   mutable std::mutex mutex_;
   std::multimap<std::int64_t, Status> errors_;
   std::size_t limit_ = detail::kMaxKept;
+  std::size_t kept_ = 0;
   detail::Unkept unkept_;
   std::size_t lost_ = 0;
   std::atomic<bool> failed_{false};

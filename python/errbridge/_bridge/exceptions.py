@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping
+from types import MethodType
 from typing import Any, Self, cast
 
 from errbridge._bridge import classes, decode, encode, members, native, notes, pickling, report
@@ -227,9 +228,11 @@ class BaseError(Carrier):
         return report.render(record or self._record)
 
     def _given_text(self, args: tuple[object, ...]) -> str:
-        # An `Error` prints one argument as it is, even if it is also a `KeyError` or an `OSError`.
-        is_plain = len(args) == 1 and not self._headline and classes.has_kind(type(self))
-        text = str(args[0]) if is_plain else super().__str__()
+        # One argument stands for the report, and prints as it is even in a `KeyError`. Only an
+        # adopter's own class, outside `Error`, keeps the `__str__` that its author wrote.
+        inherited = super().__str__
+        is_theirs = isinstance(inherited, MethodType) and not classes.has_kind(type(self))
+        text = inherited() if self._headline or is_theirs or len(args) > 1 else str(args[0])
         return text + getattr(getattr(self, "_state", None), "postscript", "")
 
     def __repr__(self) -> str:

@@ -18,7 +18,10 @@ from errbridge._bridge.record import (
     Record,
     trim,
 )
-from errbridge._bridge.text import escape
+from errbridge._bridge.text import count, escape
+
+#: How many reasons, and how many related errors, become notes. A traceback prints every note.
+_NOTED_ERRORS = 100
 
 
 def read(state: NativeState) -> Record:
@@ -163,9 +166,9 @@ def _add_notes(exception: BaseException, record: Record) -> None:
     """Tells a callback's exception what C++ had added to it."""
     notes = [
         *record.context,
-        *(f"reason: {escape(error._record.message)}" for error in record.reasons),
+        *_headlines("reason", record.reasons),
         *([f"help: {escape(record.help)}"] if record.help else []),
-        *(f"also: {escape(error._record.message)}" for error in record.related),
+        *_headlines("also", record.related),
     ]
     known = getattr(exception, "__notes__", [])
     # A status that is kept and raised again must not repeat itself.
@@ -174,6 +177,13 @@ def _add_notes(exception: BaseException, record: Record) -> None:
             exception.add_note(note)
     if exception.__cause__ is None and record.cause not in (None, exception):
         exception.__cause__ = record.cause
+
+
+def _headlines(tag: str, errors: list[Carrier]) -> Iterator[str]:
+    for error in errors[:_NOTED_ERRORS]:
+        yield f"{tag}: {escape(error._record.message)}"
+    if (left := len(errors) - _NOTED_ERRORS) > 0:
+        yield f"{tag}: ... {count(left, 'more error')} left out"
 
 
 def _generator_code() -> CodeType:

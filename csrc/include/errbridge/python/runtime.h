@@ -67,8 +67,9 @@ class Runtime {
     Ref module = Ref::borrow(PySys_GetObject("_errbridge_v1"));
     if (!module && is_missing_.load()) {
       PyErr_SetNone(PyExc_ModuleNotFoundError);  // Searching the path again would be slow.
-    } else if (!module && !(module = import_module("errbridge._v1"))) {
-      is_missing_.store(PyErr_ExceptionMatches(PyExc_ModuleNotFoundError) != 0);
+    } else if (!module) {
+      module = import_module("errbridge._v1");
+      is_missing_.store(!module && PyErr_ExceptionMatches(PyExc_ModuleNotFoundError) != 0);
     }
     return Ref(module ? PyObject_GetAttrString(module.get(), name) : nullptr);
   }

@@ -42,6 +42,9 @@ struct State {
     return guarded([&] { return to_str(of(self).status.message()); });
   }
 
+  // What `Exception.__str__(e)` finds, while the state is still in the exception's arguments.
+  static PyObject* text(PyObject* self) noexcept { return message(self, nullptr); }
+
   static PyObject* identity(PyObject* self, PyObject* /*unused*/) noexcept {
     const Entry& entry = *Access::record(of(self).status)->entry;
     return Py_BuildValue("sss", entry.python_module, entry.class_name,
@@ -120,6 +123,7 @@ struct State {
                                     {"details", details, METH_NOARGS, nullptr},
                                     {}};
     PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(&destroy)},
+                           {Py_tp_str, reinterpret_cast<void*>(&text)},
                            {Py_tp_getset, members},
                            {Py_tp_methods, methods},
                            {}};
