@@ -104,6 +104,9 @@ class Runtime {
     if (!members && PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return nullptr;
     PyErr_Clear();  // errbridge 0.1 has no such attribute, and builds each exception itself.
     known.is_plain = members && PyObject_IsTrue(members.get()) == 0;
+    const bool is_stand_in = !members && known.attribute &&
+                             PyObject_HasAttrString(known.attribute.get(), "to_dict") == 0;
+    known.needs_newer = is_stand_in || (!members && home == "builtins");
     return classes_.add(std::move(known));
   }
 

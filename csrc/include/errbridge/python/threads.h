@@ -82,8 +82,13 @@ inline Ref parking(PyObject* callable) noexcept {
   return Ref(PyCFunction_NewEx(&method, callable, nullptr));
 }
 
+// `PyImport_ImportModule` takes `__import__` from the caller's builtins, which `eval` may have
+// emptied.
 inline Ref import_module(const char* name) noexcept {
-  return Ref(or_park([&] { return PyImport_ImportModule(name); }));
+  const Ref names(Py_BuildValue("(s)", "__name__"));  // With none, the top package is returned.
+  if (!names) return Ref();
+  return Ref(
+      or_park([&] { return PyImport_ImportModuleLevel(name, nullptr, nullptr, names.get(), 0); }));
 }
 
 // An interrupt on its way back to the thread that it was taken from.
