@@ -30,6 +30,7 @@ __all__ = [
     'argument_size',
     'argument_encoding',
     'argument_none',
+    'argument_uninitialized',
     'argument_iterator',
     'argument_unconvertible',
     'argument_missing',
@@ -344,6 +345,17 @@ def argument_none(function: str, kind: str, parameter: str, signature: str | Non
     )
 
 
+def argument_uninitialized(function: str, kind: str, parameter: str, path: str, actual: str, signature: str | None = None) -> TypeError:
+    '{function}(): incompatible {kind} arguments: `{path}` is a {actual} with no C++ object inside'
+    return _v1.make_error(
+        TypeError,
+        'errbridge.argument_uninitialized',
+        '{function}(): incompatible {kind} arguments: `{path}` is a {actual} with no C++ object inside',
+        'if that is a subclass, call `super().__init__` from its `__init__`',
+        (('function', 'str', function), ('kind', 'str', kind), ('parameter', 'str', parameter), ('path', 'str', path), ('actual', 'str', actual), ('signature', 'str?', signature),),
+    )
+
+
 def argument_iterator(function: str, kind: str, parameter: str, path: str, actual: str, expected: str, signature: str | None = None) -> TypeError:
     '{function}(): incompatible {kind} arguments: `{path}` is an iterator of type {actual}, which could not be read as {expected}'
     return _v1.make_error(
@@ -378,11 +390,11 @@ def argument_missing(function: str, kind: str, parameters: _abc.Sequence[str], s
 
 
 def argument_surplus(function: str, kind: str, actual: int, expected: int, signature: str | None = None) -> TypeError:
-    '{function}(): incompatible {kind} arguments: it got {actual} by position, but takes at most {expected}'
+    '{function}(): incompatible {kind} arguments: too many positional arguments: it got {actual}, and takes at most {expected}'
     return _v1.make_error(
         TypeError,
         'errbridge.argument_surplus',
-        '{function}(): incompatible {kind} arguments: it got {actual} by position, but takes at most {expected}',
+        '{function}(): incompatible {kind} arguments: too many positional arguments: it got {actual}, and takes at most {expected}',
         'call it as {signature}',
         (('function', 'str', function), ('kind', 'str', kind), ('actual', 'int', actual), ('expected', 'int', expected), ('signature', 'str?', signature),),
     )

@@ -1,11 +1,13 @@
 """An argument, or an item of one, that does not convert."""
 
 import collections
+import functools
 import itertools
 import pickle
 import sys
 import types
 
+import numpy as np
 import pytest
 
 import errbridge
@@ -39,8 +41,8 @@ def test_one_wrong_item_in_a_long_list(ext, refused):
         ("real", b"1", "x", "b'1'", "bytes", "float"),
         ("text", True, "x", "True", "bool", "str"),
         ("ints", "123", "x", "'123'", "str", "Sequence[int]"),
-        ("ints", {"a": 1}, "x", "<object>", "dict", "Sequence[int]"),
-        ("ints", collections.deque([1, ()]), "x[1]", "<object>", "tuple", "int"),
+        ("ints", {"a": 1}, "x", "{'a': 1}", "dict", "Sequence[int]"),
+        ("ints", collections.deque([1, ()]), "x[1]", "()", "tuple", "int"),
         ("rows", [[1], (2, 3, None)], "x[1][2]", "None", "NoneType", "int"),
         ("rows", [[1], 2], "x[1]", "2", "int", "Sequence[int]"),
         ("set", {"a"}, "list(x)[0]", "'a'", "str", "int"),
@@ -48,7 +50,7 @@ def test_one_wrong_item_in_a_long_list(ext, refused):
         ("table", {"a": [1], "b": [2, "c"]}, "x['b'][1]", "'c'", "str", "int"),
         ("table", {"a": [], 5: []}, "list(x.keys())[1]", "5", "int", "str"),
         ("table", {"k" * 99: [0.5]}, "list(x.values())[0][0]", "0.5", "float", "int"),
-        ("table", [1], "x", "<object>", "list", "dict[str, Sequence[int]]"),
+        ("table", [1], "x", "[1]", "list", "dict[str, Sequence[int]]"),
         ("record", (1, ("a", "b")), "x[1][1]", "'b'", "str", "float"),
         ("record", 1, "x", "1", "int", "tuple[int, tuple[str, float]]"),
         ("point", [1, "y"], "x[1]", "'y'", "str", "int"),
@@ -56,7 +58,13 @@ def test_one_wrong_item_in_a_long_list(ext, refused):
         ("maybe", 3, "x", "3", "int", "Sequence[int] | None"),
         ("choice", [1, "y"], "x[1]", "'y'", "str", "int"),
         ("choice", 2.5, "x", "2.5", "float", "int | str | Sequence[int]"),
-        ("dict", [], "x", "<object>", "list", "dict"),
+        ("dict", [], "x", "[]", "list", "dict"),
+        ("text", (None,), "x", "(None,)", "tuple", "str"),
+        ("text", [1, [2], 3], "x", "[1, ...]", "list", "str"),
+        ("text", [10**6] * 10**5, "x", "[1000000, 1000000, 1000000, ...]", "list", "str"),
+        ("text", {1: [], (): 2}, "x", "{1: ..., ...}", "dict", "str"),
+        ("text", collections.Counter, "x", "<class collections.Counter>", "type", "str"),
+        ("text", range(3), "x", "<object>", "range", "str"),
         ("exact", "1", "x", "'1'", "str", "float"),
     ],
 )
@@ -126,7 +134,7 @@ def test_none_is_blamed_only_where_the_library_refuses_it(ext, refused):
 
 
 def test_a_type_whose_header_is_missing(ext, refused):
-    refused(lambda: ext.no_header(1j), "argument_unconvertible", expected="std::complex<double>")
+    refused(lambda: ext.no_header(1j), "argument_unconvertible", expected="std::any")
 
 
 def test_a_conversion_is_made_only_where_it_is_allowed(ext, refused):
@@ -144,6 +152,41 @@ def test_an_array_shows_its_dtype_and_shape(ext, refused):
         __dlpack__, dtype, shape = None, "float32", (2, 3)
 
     refused(lambda: ext.text(Array()), "argument_type", value="<float32 array of shape (2, 3)>")
+
+
+def test_an_array_shows_what_else_a_caster_refuses(ext, refused):
+    frozen = np.broadcast_to(np.ones((2, 2)), (2, 2))
+    for array, value in [
+        (np.ones((2, 4))[:, ::2], "<strided float64 array of shape (2, 2)>"),
+        (np.ones((2, 2), order="F"), "<Fortran-order float64 array of shape (2, 2)>"),
+        (frozen.view("i8"), "<read-only int64 array of shape (2, 2)>"),
+        ([3], "[3]"),
+    ]:
+        error = refused(functools.partial(ext.array, array), "argument_type", value=value)
+        assert "float64" in error.fields["expected"]
+        assert "ArrayLike" not in error.fields["expected"]
+
+    class Remote:
+        __dlpack__, dtype, shape, device = None, "int8", (2,), "cuda:0"
+
+    refused(
+        lambda: ext.text(Remote()), "argument_type", value="<int8 array of shape (2,) on cuda:0>"
+    )
+
+
+def test_a_signature_has_plain_types(ext, refused):
+    refused(lambda: ext.int32(""), "argument_type", signature="int32(x: int) -> bool")
+
+
+@pytest.mark.filterwarnings("ignore:nanobind. attempted to access an uninitialized")
+def test_a_subclass_that_skips_the_constructor(refused):
+    class Lazy(native.module("arguments_nanobind").Grid):
+        __module__, __qualname__ = "mine", "Lazy"
+
+        def __init__(self):
+            pass
+
+    refused(lambda: Lazy().count(1), "argument_uninitialized", path="self", actual="mine.Lazy")
 
 
 def test_an_iterator_is_not_misreported(ext, refused):
@@ -242,8 +285,9 @@ def test_without_the_package(ext):
         "errbridge.argument_type ints ints(): incompatible function arguments: "
         "`x[1]` is 'x' of type str, expected int"
     ), done.stderr
-    assert lines[1].startswith("errbridge.no_overload twice twice(): incompatible function")
-    assert [line.split()[0] for line in lines[2:]] == ["reason:"] * 3
+    assert lines[1].startswith("help: call it as ints(x: ")
+    assert lines[2].startswith("errbridge.no_overload twice twice(): incompatible function")
+    assert [line.split()[0] for line in lines[3:]] == ["reason:"] * 3
 
 
 @pytest.mark.parametrize(
@@ -267,3 +311,30 @@ def test_the_wrong_result_of_a_callback(ext, function, result, detail):
         getattr(ext, function)(lambda: result)
     assert caught.value.code == "errbridge.validation"
     assert caught.value.message == "the callback returned a " + detail.format(ext.__name__)
+
+
+@pytest.mark.parametrize(
+    ("function", "result", "fields"),
+    [
+        (
+            "ask_ints",
+            ["x"],
+            {"path": "result[0]", "value": "'x'", "actual": "str", "expected": "int"},
+        ),
+        (
+            "ask_ints",
+            [2**31],
+            {"path": "result[0]", "value": str(2**31), "low": -(2**31), "high": 2**31 - 1},
+        ),
+        ("ask_point", [1], {"path": "result", "actual": 1, "expected": 2}),
+        ("ask_text", "\udc80", {"path": "result", "value": "'\\udc80'"}),
+        ("ask_ints", map(str, "x"), {"expected": "Sequence[int]"}),
+    ],
+    ids=["type", "range", "length", "encoding", "iterator"],
+)
+def test_a_wrong_result_has_fields(ext, function, result, fields):
+    with pytest.raises(errbridge.ValidationError) as caught:
+        getattr(ext, function)(lambda: result)
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert (type(error), error.code) == (errbridge.ValidationError, "errbridge.validation")
+        assert error.fields == {"returned": type(result).__name__, **fields}

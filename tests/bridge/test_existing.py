@@ -162,6 +162,49 @@ def test_without_the_package_each_error_keeps_its_standard_class(ext):
     ], done.stderr
 
 
+def test_without_the_package_a_failed_system_call_is_still_a_runtime_error(ext):
+    done = native.run_python(f"""
+        import errno, pickle, sys
+        sys.modules["errbridge"] = None
+        import {ext.__name__} as ext
+        for call in "rename('/no/a', '/no/b')", "from_errno(errno.ENOENT, '/no/a')":
+            try:
+                eval("ext." + call)
+            except RuntimeError as error:
+                print(error)
+                for each in error, pickle.loads(pickle.dumps(error)):
+                    assert isinstance(each, FileNotFoundError)
+                    print(each.code, each.errno, each.filename, each.filename2)
+        try:
+            ext.from_errno(errno.ENOMEM, "")
+        except MemoryError as error:
+            print(error.errno == errno.ENOMEM)
+    """)
+    renaming, *lines = done.stdout.splitlines()
+    assert renaming.startswith("filesystem error: "), done.stderr
+    assert lines == [
+        *["errbridge.execution 2 /no/a /no/b"] * 2,
+        "[Errno 2] No such file or directory: '/no/a'",
+        *["errbridge.system_error 2 /no/a None"] * 2,
+        "True",
+    ], done.stderr
+
+
+def test_without_the_package_or_builtins_an_error_keeps_its_class(ext):
+    done = native.run_python(f"""
+        import sys
+        sys.modules["errbridge"] = None
+        import {ext.__name__} as ext
+        sequence = ext.Sequence()
+        hasattr(sequence, "first")
+        try:
+            eval("sequence.second", {{"__builtins__": {{}}, "sequence": sequence}})
+        except AttributeError as error:
+            print(error)
+    """)
+    assert done.stdout == "no attribute second\n", done.stderr
+
+
 def test_a_status_thrown_as_a_module_starts_is_the_cause(ext):
     done = native.run_python(
         f"""

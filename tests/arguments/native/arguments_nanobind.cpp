@@ -1,4 +1,5 @@
 #include <errbridge/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -16,6 +17,7 @@ namespace py = nanobind;
 
 NB_MODULE(arguments_nanobind, m) {
   wrongly_called::bind_functions(m);
+  eb::def(m, "array", [](const py::ndarray<double, py::c_contig>&) {}, py::arg("x").noconvert());
   eb::def(m, "no_none", [](const py::object&) {}, py::arg("item"));
   eb::def(m, "by_position", [](int a, int b) { return a + b; }, py::arg(), py::arg("b"));
   eb::def(

@@ -1,4 +1,5 @@
 #include <errbridge/pybind11.h>
+#include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
 namespace py = pybind11;
@@ -7,6 +8,8 @@ namespace py = pybind11;
 
 PYBIND11_MODULE(arguments_pybind11, m, py::mod_gil_not_used()) {
   wrongly_called::bind_functions(m);
+  eb::def(
+      m, "array", [](const py::array_t<double, py::array::c_style>&) {}, py::arg("x").noconvert());
   eb::def(m, "no_none", [](const py::object&) {}, py::arg("item").none(false));
   eb::def(
       m, "by_position", [](int a, int b) { return a + b; }, py::arg("a"), py::pos_only(),

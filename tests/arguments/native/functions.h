@@ -1,7 +1,7 @@
 // Functions to call wrongly. `py` is pybind11 or nanobind.
 #pragma once
 
-#include <complex>
+#include <any>
 #include <map>
 #include <memory>
 #include <set>
@@ -56,7 +56,7 @@ inline void bind_values(py::module_& m) {
   takes<std::vector<Grid>>(m, "grids");
   takes<Mode>(m, "mode");
   takes<py::dict>(m, "dict");
-  takes<std::complex<double>>(m, "no_header");
+  takes<std::any>(m, "no_header");
   eb::def(
       m, "maybe", [](const std::optional<Ints>&, int) {}, py::arg("x").none(), py::arg("y") = 0);
   eb::def(m, "bare_optional", [](std::optional<int>, int) {}, py::arg("x"), py::arg("y"));
@@ -64,6 +64,7 @@ inline void bind_values(py::module_& m) {
   eb::def(m, "both", [](const Ints&, const Ints&) {}, py::arg("x"), py::arg("y"));
   asks<Ints>(m, "ask_ints");
   asks<std::array<int, 2>>(m, "ask_point");
+  asks<std::string>(m, "ask_text");
   asks<Grid>(m, "ask_grid");
 }
 

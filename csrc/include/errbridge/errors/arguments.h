@@ -96,6 +96,23 @@ inline ::errbridge::Status argument_none(
   return ::errbridge::make_error(kEntry, where, function_, kind_, parameter_, signature_);
 }
 
+inline ::errbridge::Status argument_uninitialized(
+    ::errbridge::field::Str function_,
+    ::errbridge::field::Str kind_,
+    ::errbridge::field::Str parameter_,
+    ::errbridge::field::Str path_,
+    ::errbridge::field::Str actual_,
+    ::errbridge::field::Optional<::errbridge::field::Str> signature_ = {},
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.argument_uninitialized", ::errbridge::Kind::Validation,
+      "errbridge.errors", "TypeError",
+      "{function}(): incompatible {kind} arguments: `{path}` is a {actual} with no C++ object inside",
+      "if that is a subclass, call `super().__init__` from its `__init__`",
+      "function kind parameter path actual signature", "", false};
+  return ::errbridge::make_error(kEntry, where, function_, kind_, parameter_, path_, actual_, signature_);
+}
+
 inline ::errbridge::Status argument_iterator(
     ::errbridge::field::Str function_,
     ::errbridge::field::Str kind_,
@@ -156,7 +173,7 @@ inline ::errbridge::Status argument_surplus(
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.argument_surplus", ::errbridge::Kind::Validation,
       "errbridge.errors", "TypeError",
-      "{function}(): incompatible {kind} arguments: it got {actual} by position, but takes at most {expected}",
+      "{function}(): incompatible {kind} arguments: too many positional arguments: it got {actual}, and takes at most {expected}",
       "call it as {signature}",
       "function kind actual expected signature", "", false};
   return ::errbridge::make_error(kEntry, where, function_, kind_, actual_, expected_, signature_);

@@ -58,15 +58,13 @@ class Diagnosis : public Inspector<Library> {
       return exception;
     }
     std::string report = failure.message();
+    if (!failure.help().empty()) report.append("\nhelp: ") += failure.help();
     for (const Status& reason : failure.reasons()) report.append("\nreason: ") += reason.message();
-    const auto set = [&](const char* name, const Ref& value) {
-      return value && PyObject_SetAttrString(exception.get(), name, value.get()) == 0;
-    };
     const Ref text = to_str(report);
     exception =
         Ref(text ? PyObject_CallFunctionObjArgs(PyExc_TypeError, text.get(), nullptr) : nullptr);
-    const bool made = exception && set("code", to_str(failure.code())) &&
-                      set("fields", fields_of(*Access::record(failure)));
+    const bool made = exception && set_attribute(exception, "code", to_str(failure.code())) &&
+                      set_attribute(exception, "fields", fields_of(*Access::record(failure)));
     return made ? std::move(exception) : Ref();
   }
 
@@ -164,6 +162,9 @@ class Diagnosis : public Inspector<Library> {
         return errors::argument_iterator(name, kind, parameter, path, actual, expected, signature_);
       default:
         break;
+    }
+    if (type.form == Form::Bound && Library::is_hollow(found.value.get())) {
+      return errors::argument_uninitialized(name, kind, parameter, path, actual, signature_);
     }
     // With no caster in sight, the library takes a standard type for a class that is not bound yet.
     if (type.form == Form::Bound && expected.rfind("std::", 0) == 0) {

@@ -12,6 +12,8 @@ namespace detail {
 struct Translation {
   Ref exception;       // Null if another error had to be set.
   bool alone = false;  // The binding library's own Python exception, to be raised as it is.
+  bool by_errno =
+      false;  // An `OSError`, where the binding library has nothing better than its default.
 };
 
 enum class Binder : std::uint8_t { Pybind11, Nanobind };
@@ -19,9 +21,15 @@ enum class Binder : std::uint8_t { Pybind11, Nanobind };
 // For each binding library that this extension uses: what it raises for a C++ exception.
 inline std::atomic<Translation (*)(const std::exception_ptr&)> translations[2];
 
-inline Ref standard_class(const char* name) noexcept {
-  const Ref builtins = Ref::borrow(PyEval_GetBuiltins());
-  return Ref(PyMapping_GetItemString(builtins.get(), name));
+// It looks in no namespace, since the caller may be an `eval` that was given no builtins.
+inline PyObject* standard_class(std::string_view name) noexcept {
+#define EB_DETAIL_CLASS(CLASS, KIND) PyExc_##CLASS,
+  PyObject* const classes[] = {EB_DETAIL_EACH_STANDARD(EB_DETAIL_CLASS)};
+#undef EB_DETAIL_CLASS
+  for (std::size_t i = 0; i < std::size(classes); ++i) {
+    if (name == kStandardEntries[i].class_name) return classes[i];
+  }
+  return PyExc_RuntimeError;
 }
 
 inline Ref to_path(const std::string& path) noexcept {
@@ -45,8 +53,7 @@ inline bool is_default(PyObject* exception) noexcept {
   return type == PyExc_RuntimeError || type == PyExc_SystemError;
 }
 
-EB_NOINLINE inline Translation translation_of(const Counterpart& counterpart,
-                                              const Status& failure) {
+EB_COLD inline Translation translation_of(const Counterpart& counterpart, const Status& failure) {
   Translation fallback;
   for (const auto& slot : translations) {
     const auto translate = slot.load();
@@ -55,11 +62,11 @@ EB_NOINLINE inline Translation translation_of(const Counterpart& counterpart,
     if (!found.exception || !is_default(found.exception.get())) return found;
     fallback.exception = std::move(found.exception);
   }
-  if (counterpart.number != 0) return {os_error(counterpart)};
+  if (counterpart.number != 0) return {os_error(counterpart), false, true};
   if (fallback.exception) return fallback;
   const Ref text = to_str(failure.message());
   const Entry& entry = kStandardEntries[static_cast<int>(counterpart.standard)];
-  return {text ? call_python(standard_class(entry.class_name).get(), text.get()) : Ref()};
+  return {text ? call_python(standard_class(entry.class_name), text.get()) : Ref()};
 }
 
 }  // namespace detail

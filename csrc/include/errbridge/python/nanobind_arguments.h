@@ -65,6 +65,11 @@ struct Nanobind {
     return loaded;
   }
 
+  // Whether `value` is of a bound class, and has no C++ object inside.
+  EB_LAZY static bool is_hollow(PyObject* value) {
+    return nanobind::inst_check(value) && !nanobind::inst_ready(value);
+  }
+
  private:
   template <class T>
   using CanCast =

@@ -46,6 +46,7 @@ EB_NAMESPACE_END
 #error "errbridge needs nanobind 2.8 or later, and does not know how this one starts a module"
 #else
 #undef NB_MODULE
+// NOLINTBEGIN(bugprone-macro-parentheses): `variable` is a name that is being declared
 #define NB_MODULE(name, variable)                                     \
   static void EB_DETAIL_JOIN(eb_module_, name)(::nanobind::module_&); \
   NB_MODULE_IMPL(name, eb_module) {                                   \
@@ -58,4 +59,5 @@ EB_NAMESPACE_END
     }                                                                 \
   }                                                                   \
   void EB_DETAIL_JOIN(eb_module_, name)([[maybe_unused]] ::nanobind::module_ & variable)
+// NOLINTEND(bugprone-macro-parentheses)
 #endif

@@ -75,16 +75,54 @@ class Previewer {
     if (!shown.empty()) return shown;
     if (PyLong_Check(value)) return "<" + std::to_string(bits(value)) + " bits>";
     if (characters(value) > 0) return start_of(value).append("...");
-    const bool is_array = !!attribute(reinterpret_cast<PyObject*>(Py_TYPE(value)), "__dlpack__");
-    const Ref dtype = is_array ? attribute(value, "dtype") : Ref();
-    const Ref shape = dtype ? attribute(value, "shape") : Ref();
-    if (!shape || !PyTuple_Check(shape.get())) return "<object>";
-    shown.append("<").append(text(own(PyObject_Str(dtype.get())).get())).append(" array of shape ");
-    shown.append(printed(PyTuple_GetSlice(shape.get(), 0, kShownCharacters)));
-    return clipped(std::move(shown), kShownName).append(">");
+    if (PyList_CheckExact(value)) return "[" + first_items(value) + "]";
+    if (PyDict_CheckExact(value)) return "{" + first_items(value) + "}";
+    if (PyTuple_CheckExact(value)) {
+      return "(" + first_items(value) + (PyTuple_Size(value) == 1 ? ",)" : ")");
+    }
+    if (PyType_Check(value)) return "<class " + class_name(value) + ">";
+    return "<" + clipped(array_or_object(value), kShownName) + ">";
   }
 
  private:
+  // The items of a built-in container, for as long as they are literals and there is room.
+  EB_COLD std::string first_items(PyObject* container) {
+    std::string shown;
+    const Ref iterator = own(PyObject_GetIter(container));
+    while (const Ref item = iterator ? own(PyIter_Next(iterator.get())) : Ref()) {
+      std::string next = literal(item.get());
+      if (!next.empty() && PyDict_CheckExact(container)) {
+        const Ref mapped = own(PyObject_GetItem(container, item.get()));
+        const std::string spelt = mapped ? literal(mapped.get()) : "";
+        next.append(": ").append(spelt.empty() ? "..." : spelt);
+      }
+      if (!shown.empty()) shown.append(", ");
+      const bool fits = static_cast<Py_ssize_t>(shown.size() + next.size()) <= kShownCharacters;
+      if (next.empty() || !fits) return shown.append("...");
+      shown.append(next);
+    }
+    return shown;
+  }
+
+  // An array is described by all that a caster may refuse it for.
+  EB_COLD std::string array_or_object(PyObject* value) {
+    const bool is_array = !!attribute(reinterpret_cast<PyObject*>(Py_TYPE(value)), "__dlpack__");
+    const Ref dtype = is_array ? attribute(value, "dtype") : Ref();
+    const Ref shape = dtype ? attribute(value, "shape") : Ref();
+    if (!shape || !PyTuple_Check(shape.get())) return "object";
+    const Ref flags = attribute(value, "flags");
+    const auto lacks = [&](const char* flag) {
+      return attribute(flags.get(), flag).get() == Py_False;
+    };
+    std::string shown = lacks("writeable") ? "read-only " : "";
+    if (lacks("c_contiguous")) shown.append(lacks("f_contiguous") ? "strided " : "Fortran-order ");
+    shown.append(text(own(PyObject_Str(dtype.get())).get())).append(" array of shape ");
+    shown.append(printed(PyTuple_GetSlice(shape.get(), 0, kShownCharacters)));
+    const Ref device = attribute(value, "device");
+    const std::string place = device ? text(own(PyObject_Str(device.get())).get()) : "cpu";
+    return place == "cpu" ? shown : shown.append(" on ").append(place);
+  }
+
   // The `repr` of a built-in value, which this takes.
   EB_COLD std::string printed(PyObject* plain) {
     const Ref owned = own(plain);

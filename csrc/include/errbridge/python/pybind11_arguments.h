@@ -9,6 +9,11 @@
 EB_PYTHON_BEGIN
 namespace detail::arguments {
 
+// Has the name that `T` has as a result. An array's other name is "ArrayLike", though under
+// `noconvert` only an array will do.
+template <class T>
+struct AsResult {};
+
 struct Pybind11 {
   using Object = pybind11::object;
   using Record = pybind11::detail::function_record;
@@ -37,7 +42,8 @@ struct Pybind11 {
   template <class T>
   EB_COLD static std::string name() {
 #if PYBIND11_VERSION_MAJOR >= 3
-    return pybind11::detail::generate_type_signature<T>();
+    using Named = std::conditional_t<std::is_convertible_v<T*, pybind11::buffer*>, AsResult<T>, T>;
+    return pybind11::detail::generate_type_signature<Named>();
 #else
     static constexpr auto kName = pybind11::detail::make_caster<T>::name;
     return with_classes(kName.text, decltype(kName)::types().data());
@@ -54,6 +60,9 @@ struct Pybind11 {
     }
     return false;
   }
+
+  // pybind11 itself stops a subclass that skips the base's `__init__`.
+  static bool is_hollow(PyObject* /*value*/) { return false; }
 
   // The first overload of the function whose `__self__` this is.
   static Record* first_overload(PyObject* self) {
@@ -121,10 +130,26 @@ struct Pybind11Note {
 // The overload whose body has just returned `NotImplemented` on this thread.
 inline thread_local const Pybind11::Record* returned_not_implemented = nullptr;
 
+// pybind11 3 writes a signature for type checkers. A person reads this one.
+EB_LAZY EB_COLD std::string plainer(std::string signature) {
+  static constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"typing.SupportsInt | typing.SupportsIndex", "int"},
+      {"typing.SupportsFloat | typing.SupportsIndex", "float"},
+      {"typing.SupportsInt", "int"},
+      {"typing.SupportsFloat", "float"},
+      {"collections.abc.", ""}};
+  for (const auto& [theirs, ours] : kSpellings) {
+    for (std::size_t at = 0; (at = signature.find(theirs, at)) != std::string::npos;) {
+      signature.replace(at, theirs.size(), ours);
+    }
+  }
+  return signature;
+}
+
 EB_LAZY EB_COLD void describe(const Pybind11::Record& record, Overload& overload) {
   const Pybind11Note* note = Pybind11Note::of(record);
   const bool is_setter = note != nullptr && !note->setter_of.empty();
-  if (!is_setter) overload.signature.append(record.name).append(record.signature);
+  if (!is_setter) overload.signature.append(record.name).append(plainer(record.signature));
   overload.positional = record.nargs_pos;
   overload.has_self = record.is_method && record.nargs_pos > 0;
   overload.has_args = record.has_args;
@@ -174,6 +199,13 @@ EB_PYTHON_END
 
 namespace PYBIND11_NAMESPACE {
 namespace detail {
+
+#if PYBIND11_VERSION_MAJOR >= 3
+template <class T>
+struct type_caster<errbridge::python::detail::arguments::AsResult<T>> {
+  static constexpr auto name = return_descr(make_caster<T>::name);
+};
+#endif
 
 template <>
 struct process_attribute<errbridge::python::detail::arguments::Describe>
