@@ -1,7 +1,6 @@
 """An error as JSON values."""
 
 import itertools
-import json
 import math
 import os
 from dataclasses import asdict
@@ -27,6 +26,8 @@ VERSION = 1
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema, in draft 2020-12, of what `Error.to_dict()` returns."""
+    import json
+
     with open(
         os.path.join(os.path.dirname(__file__), os.pardir, "error.schema.json"), "rb"
     ) as file:

@@ -5,9 +5,8 @@ Each extra is pickled apart, so that one which fails, in either process, cannot 
 
 import contextlib
 import importlib
-import pickle
-import threading
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from errbridge._bridge import classes, decode, encode, members
@@ -17,24 +16,22 @@ from errbridge._bridge.text import safe_str
 _OWN_ATTRIBUTES = ("_state", "__notes__")
 
 
-class _Nesting(threading.local):
-    depth = 0
-
-
-_nesting = _Nesting()
+# How many pickles of extras are under way. An attribute may lead back to its own error.
+_nesting = ContextVar("nesting", default=0)
 
 
 def _dumps(value: object) -> bytes | None:
-    # An attribute may lead back to its own error.
-    if _nesting.depth > 2:
+    if _nesting.get() > 2:
         return None
-    _nesting.depth += 1
+    outer = _nesting.set(_nesting.get() + 1)
     try:
+        import pickle
+
         return pickle.dumps(value, protocol=5)
     except Exception:
         return None
     finally:
-        _nesting.depth -= 1
+        _nesting.reset(outer)
 
 
 def _or_text(value: object) -> object:
@@ -44,6 +41,8 @@ def _or_text(value: object) -> object:
 def _loads(pickled: bytes | None, otherwise: object) -> Any:
     with contextlib.suppress(Exception):
         if pickled is not None:
+            import pickle
+
             return pickle.loads(pickled)
     return otherwise
 
