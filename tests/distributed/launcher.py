@@ -36,6 +36,7 @@ def describe(error):
 
 def run_rank(rank, job, listener):
     size, folder = job["ranks"], Path(job["folder"])
+    os.environ.update(job["environment"])
     if job["store"] == "file":
         store = dist.FileStore(str(folder / "store"), size)
     else:

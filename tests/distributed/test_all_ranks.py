@@ -89,7 +89,7 @@ def test_traffic_that_pairs_up_leaves_the_group_usable(job, traffic):
     outcomes = usable_after(
         job,
         "x, pair, op = torch.ones(1), dist.new_group([1, 2]), dist.irecv if rank else dist.isend",
-        f"with all_ranks():\n {traffic}\n 1 / (rank - 2)\n time.sleep(0.3)",
+        f"with all_ranks():\n {traffic}\n 1 / (rank - 2)\n time.sleep(0.15)",
     )
     agreed(outcomes, "rank_failed", fatal=False, rank=2)
 
@@ -97,7 +97,7 @@ def test_traffic_that_pairs_up_leaves_the_group_usable(job, traffic):
 @pytest.mark.parametrize(
     "delay",
     [
-        "time.sleep(1)",
+        "time.sleep(0.6)",
         # Neither of these lets any thread of the rank say that it is alive.
         pytest.param("__import__('ctypes').PyDLL(None).sleep(6)", marks=pytest.mark.heavy),
         pytest.param(
@@ -191,6 +191,27 @@ def test_an_exit_on_every_rank_closes_nothing(job):
             result = total()
     """
     assert results(job(snippet)[0]) == [3, 3, 3]
+
+
+def test_the_timeout_is_seconds_or_a_timedelta(job):
+    given = ["__import__('datetime').timedelta(minutes=1)", "None", "float('nan')"]
+    accepted, *others = job(*(f"with all_ranks(timeout={t}): result = total()" for t in given))
+    assert results(accepted) == [3, 3, 3]
+    for outcomes, actual in zip(others, ["None", "nan"], strict=True):
+        agreed(outcomes, "invalid_setting", fatal=False, name="timeout", actual=actual)
+
+
+@pytest.mark.heavy
+def test_a_collective_may_straddle_the_end_of_a_block(job):
+    snippet = """
+        x = torch.ones(1)
+        with all_ranks():
+            work = rank != 1 and dist.all_reduce(x, async_op=True)
+            rank == 0 and time.sleep(4)
+        (work or dist.all_reduce(x, async_op=True)).wait()
+        result = int(x)
+    """
+    assert results(usable_after(job, snippet)) == [3, 3, 3]
 
 
 def test_with_no_job_it_does_nothing():

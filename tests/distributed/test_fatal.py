@@ -42,6 +42,7 @@ def refused(outcomes):
         heavy("dist.recv(x)"),
         heavy("dist.recv(x, 2) if rank == 0 else dist.recv(x, 1)"),
         "try: total()\n except RuntimeError as e: raise ValueError('the step failed') from e",
+        "try: done = total()\n except RuntimeError: done = False\n assert done",
     ],
 )
 def test_what_the_failed_rank_never_joins(job, wait):
@@ -51,18 +52,61 @@ def test_what_the_failed_rank_never_joins(job, wait):
         "total()",
         "with all_ranks(): total()",
     )
-    assert agreed(outcomes, "rank_failed", fatal=True, rank=1)["related"] == []
+    related = agreed(outcomes, "rank_failed", fatal=True, rank=1)["related"]
+    assert {e["fields"]["text"] for e in related} <= (
+        {"AssertionError"} if "assert" in wait else set()
+    )
     assert refused(later)
     agreed(block, "rank_failed", fatal=True, rank=1)
 
 
 @pytest.mark.heavy
-def test_a_rank_fails_before_the_backward_pass_of_ddp(job):
+def test_a_wait_for_a_collective_from_before_the_block(job):
     _, outcomes = job(
-        "model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))",
-        "with all_ranks():\n loss = model(torch.ones(2)).sum()\n 1 / (rank - 1)\n loss.backward()",
+        "work = rank != 1 and dist.all_reduce(torch.ones(1), async_op=True)",
+        "with all_ranks():\n 1 / (rank - 1)\n work.wait()",
     )
-    assert agreed(outcomes, "rank_failed", fatal=True, rank=1)["related"] == []
+    agreed(outcomes, "rank_failed", fatal=True, rank=1)
+
+
+def test_a_message_from_before_the_first_block_is_counted(job):
+    _, outcomes = job(
+        "work = rank == 0 and dist.isend(torch.ones(1), 2)", "with all_ranks(): 1 / (rank - 1)"
+    )
+    agreed(outcomes, "rank_failed", fatal=True, rank=1)
+
+
+@pytest.mark.parametrize("destroyed", ["None", "second"])
+def test_the_body_destroys_the_group_as_it_fails(job, destroyed):
+    snippet = f"""
+        with all_ranks():
+            try:
+                1 / (rank - 1), total({destroyed})
+            finally:
+                dist.destroy_process_group({destroyed})
+    """
+    assert agreed(job(SETUP, snippet)[1], "rank_failed", fatal=True, rank=1)["related"] == []
+
+
+def test_the_connections_of_every_interface_are_closed(job):
+    failing = "with all_ranks():\n rank != 1 and dist.all_reduce(x, async_op=True)\n 1 / (rank - 1)"
+    *_, outcomes, first, second = job(
+        SETUP, "total()", failing, "total()", "total()", GLOO_SOCKET_IFNAME="lo,lo"
+    )
+    agreed(outcomes, "rank_failed", fatal=True, rank=1)
+    assert refused(first)
+    assert refused(second)
+
+
+@pytest.mark.heavy
+def test_connections_that_gloo_has_yet_to_make_are_left_alone(job):
+    healthy, outcomes = job(
+        "with all_ranks(dist.new_group()): time.sleep(rank == 2)",
+        "with all_ranks(): 1 / (rank - 1), total()",
+        TORCH_GLOO_LAZY_INIT="1",
+    )
+    assert results(healthy) == [None] * 3
+    agreed(outcomes, "rank_failed", fatal=True, rank=1)
 
 
 def test_what_only_the_failed_rank_has_started(job):

@@ -15,6 +15,7 @@ EXPECTED = {
     "ranks_lost": ((0, 2, 3), True, {"ranks": [1]}),
     "block_skipped": (ALL, False, {"ranks": [1]}),
     "pytorch_changed": (ALL, False, {"part": "_world.pg_group_ranks"}),
+    "collective_skipped": (ALL, True, {"ranks": [1]}),
     "group_broken": (ALL, True, {}),
 }
 

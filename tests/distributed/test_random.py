@@ -131,22 +131,21 @@ def blamed(error):
 def seeds():
     if chosen := os.environ.get("ERRBRIDGE_SEEDS"):
         return range(*map(int, chosen.split(":")))
-    return [pytest.param(seed, marks=[pytest.mark.heavy] * (seed >= 2)) for seed in range(30)]
+    return [pytest.param(seed, marks=[pytest.mark.heavy] * (seed >= 1)) for seed in range(30)]
 
 
-@pytest.mark.parametrize("seed", seeds())
-def test_the_promise_holds(job, tmp_path, seed):
+def check_promise(job, tmp_path, seed, *, first="", limit=90):
     program = Program(seed, tmp_path)
     # A job ends at its first fatal error, once it has tried the groups again.
-    snippets = [program.snippets[0]]
+    snippets = [textwrap.dedent(program.snippets[0]) + first]
     for block, proof in zip(program.snippets[1::2], program.snippets[2::2], strict=True):
         guarded = f"try:\n{indent(block)}\nexcept errbridge.Error as e:\n  over = e.fatal; raise"
         snippets += [f"if globals().get('over'): os._exit(0)\n{guarded}", proof]
     print(*program.snippets[1::2], sep="\n\n")
-    _, *ended = job(*snippets, ranks=len(program.world), store=program.store, limit=90)
+    _, *ended = job(*snippets, ranks=len(program.world), store=program.store, limit=limit)
 
     files = [path.name.split() for path in tmp_path.iterdir()]
-    assert [words for words in files if words[0] == "stale"] == []
+    assert [words for words in files if words[0] == "stale"] == [], "stale result"
     for index, (block, proof) in enumerate(zip(ended[::2], ended[1::2], strict=True)):
         fired = {
             (kind, int(rank), "" if kind == "kill" else name)
@@ -161,7 +160,7 @@ def test_the_promise_holds(job, tmp_path, seed):
             assert all(name in program.caught for _, _, name in fired)
         else:
             assert len(errors) == len(block), block
-            assert all(set(blamed(error)) <= fired for error in errors), (fired, errors)
+            assert all(set(blamed(error)) <= fired for error in errors), ("wrong blame", errors)
             if not (0 in dead and program.store == "tcp"):  # With no store, nothing is agreed.
                 assert len({(error["message"], error["fatal"]) for error in errors}) == 1, errors
             assert all(error["fatal"] for error in errors) or not dead
@@ -169,3 +168,24 @@ def test_the_promise_holds(job, tmp_path, seed):
                 assert {outcome["code"] for outcome in proof.values()} == {"foreign"}
                 return
         assert results(proof) == [None] * len(program.world)
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_the_promise_holds(job, tmp_path, seed):
+    check_promise(job, tmp_path, seed)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    ("disabled", "complaint"),
+    [
+        ("_pytorch.close_groups = lambda groups: None", "a rank hung"),
+        ("_pytorch.is_broken_connection = lambda exception: False", "wrong blame"),
+        ("_log.in_step, _block.is_ahead, _pytorch.start_barriers = lambda t: True, lambda *_: False, lambda _: []", "stale result"),
+    ], ids=["close","blame","stale"],
+)
+def test_the_check_fails_without_a_safeguard(job, tmp_path, seed, disabled, complaint):
+    first = f"from errbridge.distributed import _block, _log, _pytorch\n{disabled}"
+    with pytest.raises(AssertionError, match=complaint):
+        check_promise(job, tmp_path, seed, first=first, limit=5)

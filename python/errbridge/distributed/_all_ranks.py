@@ -1,14 +1,16 @@
 """A block whose failure on one rank is raised on all of them."""
 
 import contextlib
+import math
 import threading
 import time
+from datetime import timedelta
 from types import TracebackType
 from typing import Any, Self
 
 import torch.distributed as dist
 
-from errbridge import BaseError
+from errbridge import BaseError, errors
 from errbridge.distributed import _findings, _hooks, _job, _pytorch
 from errbridge.distributed._block import Block
 from errbridge.distributed._findings import Finding, Kind
@@ -31,7 +33,7 @@ _thread = _Thread()
 class Exchange:
     """One use of a block. If it ends well, `values` holds each rank's `value`."""
 
-    def __init__(self, group: Any, timeout: float = _TIMEOUT_SECONDS) -> None:
+    def __init__(self, group: Any, timeout: float | timedelta = _TIMEOUT_SECONDS) -> None:
         self.value: Any = None
         self.values: list[Any] = []
         self._group = group
@@ -43,7 +45,7 @@ class Exchange:
     def __enter__(self) -> Self:
         if not dist.is_initialized() or dist.get_rank(self._group) < 0:
             return self
-        self._timeout = float(self._timeout)
+        self._seconds = _as_seconds(self._timeout)
         job, group = _job.current(), self._group or dist.group.WORLD
         with contextlib.suppress(dist.DistError):  # The block will report a store that has gone.
             _ = job.store
@@ -76,14 +78,15 @@ class Exchange:
         elif exception is inner:
             ours = _findings.to_pass_on(agreed)
         else:
-            ours = [_findings.of_exception(exception, block.job.rank, block.job.size, block.name)]
+            where = block.job.rank, block.job.size, block.name
+            ours = [_findings.of_exception(exception, *where, was_freed=block.was_freed())]
         if block.nest.were_closed and any(finding.kind == Kind.ECHO for finding in ours):
             ours = _findings.to_pass_on([*ours, *(block.job.cause or [])])
         if exception is not None and not isinstance(exception, Exception):
             block.leave(ours)
             return
 
-        outcome = block.end(ours, self._timeout, self.value)
+        outcome = block.end(ours, self._seconds, self.value)
         self.values = outcome.values
         if not outcome.findings:
             return
@@ -113,6 +116,14 @@ class Exchange:
         return error
 
 
+def _as_seconds(timeout: float | timedelta) -> float:
+    if isinstance(timeout, timedelta):
+        return timeout.total_seconds()
+    if not hasattr(timeout, "__float__") or math.isnan(timeout):
+        raise errors.invalid_setting("timeout", repr(timeout), "seconds or a timedelta")
+    return float(timeout)
+
+
 def _prove_usable(failed: Block) -> Outcome:
     """Runs a barrier on each group of a block that has failed, and agrees on whether all ended."""
     proof = failed.sequel()
@@ -133,10 +144,11 @@ class all_ranks:
     They raise the error of the lowest rank that failed, with the others' as `related`. An exception
     that is not an errbridge error becomes the cause of an `ExecutionError`, and a rank that dies is
     named by `ranks_lost`. Afterwards the group is usable, or it is closed and the error is `fatal`.
-    `timeout` is the seconds to wait, at the end of the block, for ranks that are still alive.
+    `timeout`, in seconds or as a `timedelta`, is how long the end of the block waits for ranks that
+    are still alive.
     """
 
-    def __init__(self, group: Any = None, *, timeout: float = _TIMEOUT_SECONDS) -> None:
+    def __init__(self, group: Any = None, *, timeout: float | timedelta = _TIMEOUT_SECONDS) -> None:
         self._group = group
         self._timeout = timeout
         self._uses: list[Exchange] = []

@@ -14,15 +14,15 @@ from typing import Any
 import torch.distributed as dist
 
 from errbridge import errors
-from errbridge.distributed import _findings, _hooks, _log, _peers, _pytorch
+from errbridge.distributed import _findings, _log, _peers, _pytorch, _waits
 from errbridge.distributed._findings import Finding, Kind
 from errbridge.distributed._job import Job
 from errbridge.distributed._log import Closing, Entry, Log, Outcome, Report
-from errbridge.distributed._traffic import Traffic, is_ahead
+from errbridge.distributed._traffic import Traffic, is_ahead, skipped_collective
 
 # How often a rank looks for trouble while the body runs, and once it has ended.
 _WATCH_SECONDS, _LOOK_SECONDS = 0.1, 0.05
-# How long a rank may wait inside torch.distributed, once another has failed, before it is freed.
+# How long a rank may wait inside torch.distributed, for one that has ended, before it is freed.
 _STUCK_SECONDS = 3.0
 # How long the verdict waits for further reports once the groups are closed.
 _GRACE_SECONDS = 2.0
@@ -54,7 +54,8 @@ class Block:
         self.nest: _Nest = outer.nest if outer else _Nest(were_closed=job.cause is not None)
         self.entered: Counter[str] = Counter()
         self.name: str = name or self._next_name()
-        self._before = {g.group_name: _pytorch.collectives(g) or 0 for g in _pytorch.groups()}
+        self._first_groups: dict[Any, list[int]] = outer._groups() if outer else _pytorch.groups()
+        self._before = {g.group_name: _pytorch.collectives(g) or 0 for g in self._first_groups}
         self._peers = _peers.Peers(job, group, ranks, were_closed=self.nest.were_closed)
         self._opened: Log | None = None
         self._outcome: Outcome | None = None
@@ -84,8 +85,12 @@ class Block:
             self._opened = Log(self.job.store, self.name, len(self.ranks))
         return self._opened
 
+    def _groups(self) -> dict[Any, list[int]]:
+        """This rank's groups, with those that the body has destroyed: others may wait in them."""
+        return self._first_groups | _pytorch.groups()
+
     def _traffic(self) -> Traffic:
-        groups = {g.group_name: _pytorch.usage(g, ranks) for g, ranks in _pytorch.groups().items()}
+        groups = {g.group_name: _pytorch.usage(g, ranks) for g, ranks in self._groups().items()}
         before = {block.name: block._before for block in (*self.outers, self)}
         return Traffic(self.job.rank, groups, dist.get_pg_count(), before)
 
@@ -105,9 +110,10 @@ class Block:
             self._watcher.join()
 
     def _watch(self, thread: int) -> None:
-        waited = 0.0
+        waited = stalled = 0.0
         while not self._left.wait(_WATCH_SECONDS):
-            waited = waited + _WATCH_SECONDS if _hooks.is_waiting(thread) else 0.0
+            waited = waited + _WATCH_SECONDS if _waits.is_waiting(thread) else 0.0
+            stalled = stalled + _WATCH_SECONDS if waited or _waits.is_in_backward(thread) else 0.0
             if self._outcome is not None:
                 self.close([])  # The program may have made another group.
                 continue
@@ -116,6 +122,8 @@ class Block:
                 entries = self._look(_peers.WHILE_WAITING if is_held_up else _peers.WHILE_BUSY)
                 if not entries:
                     waited = min(waited, 2 * _peers.WHILE_WAITING)  # Nobody has failed yet.
+                    if stalled > _STUCK_SECONDS:
+                        self._log_skipped_collective()
                 elif self._log.is_decided():
                     self._read_verdict()  # Now, as the store may be gone by the end of the block.
                 elif waited > _STUCK_SECONDS or self._is_ahead(entries):
@@ -126,6 +134,27 @@ class Block:
     def _is_ahead(self, entries: list[Entry]) -> bool:
         ours, reports = self._traffic(), _log.reports_in(entries).values()
         return any(r.block in ours.before and is_ahead(ours, r.traffic, r.block) for r in reports)
+
+    def _log_skipped_collective(self) -> None:
+        """Closes the block if a rank has ended it well, but short of this one's collectives."""
+        ours, group = self._traffic(), self.group.group_name
+        reports = _log.reports_in(self._log.read()).values()
+        ranks = sorted(
+            report.traffic.rank
+            for report in reports
+            if report.block == self.name
+            and skipped_collective(ours, report.traffic, group, self.name)
+        )
+        if ranks:
+            skipped = _findings.of_absence(errors.collective_skipped(ranks), self.name)
+            self._log.write(Closing([skipped]))
+
+    def was_freed(self) -> bool:
+        """Whether groups were closed while this rank needed one that had ended a block."""
+        with contextlib.suppress(RuntimeError):  # `end` will report a store that has gone.
+            logs = (block._log.read() for block in (*self.outers, self))
+            return self.job.has_closings() and any(map(self._is_ahead, logs))
+        return False
 
     def _look(self, probe_interval: float) -> list[Entry]:
         """Acts on a dead peer or a closing, and gives the log if it holds any trouble."""
@@ -150,7 +179,7 @@ class Block:
         """Closes this rank's groups, which ends every wait in this block and those around it."""
         self.nest.cause = _findings.to_blame([*self.nest.cause, *cause])
         self.nest.closed.set()
-        self.job.close(self.nest.cause)
+        self.job.close(self.nest.cause, self._groups())
 
     def _close_unless_in_doubt(self, cause: list[Finding]) -> None:
         """Closed connections can no longer show who has died, so that is settled first."""

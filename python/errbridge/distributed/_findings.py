@@ -23,10 +23,12 @@ class Kind(enum.IntEnum):
 
     BUG = 0
     FAILED = 1
-    LOST = 2
-    ABSENT = 3
+    #: A failure after a closing had ended the rank's wait, which is probably why it failed.
+    FREED = 2
+    LOST = 3
+    ABSENT = 4
     #: A broken connection, which is the echo of another finding if there is one.
-    ECHO = 4
+    ECHO = 5
 
 
 @dataclass(frozen=True, order=True)
@@ -55,7 +57,9 @@ def broken_group() -> Finding:
     return Finding(Kind.ECHO, sys.maxsize, "", pickle.dumps(errors.group_broken()))
 
 
-def of_exception(exception: BaseException, rank: int, world_size: int, block: str) -> Finding:
+def of_exception(
+    exception: BaseException, rank: int, world_size: int, block: str, *, was_freed: bool
+) -> Finding:
     """The finding that `exception` left a block on this rank."""
     error: BaseError
     if isinstance(exception, BaseError):
@@ -68,8 +72,10 @@ def of_exception(exception: BaseException, rank: int, world_size: int, block: st
         isinstance(e, _hooks.Freed) or _pytorch.is_broken_connection(e) for e in _chain(exception)
     ):
         kind = Kind.ECHO
+    elif isinstance(error, InternalError):
+        kind = Kind.BUG
     else:
-        kind = Kind.BUG if isinstance(error, InternalError) else Kind.FAILED
+        kind = Kind.FREED if was_freed else Kind.FAILED
     return Finding(kind, rank, block, _fitted(error, rank))
 
 
@@ -136,7 +142,7 @@ def to_pass_on(findings: Iterable[Finding]) -> list[Finding]:
 def as_error(findings: list[Finding]) -> BaseError:
     """The error of the first finding, with those of the others as `related`."""
     # A rank that has said why it failed, as by `sys.exit`, is not blamed again for going.
-    failed = {finding.rank for finding in findings if finding.kind <= Kind.FAILED}
+    failed = {finding.rank for finding in findings if finding.kind < Kind.LOST}
     findings = [f for f in findings if f.kind != Kind.LOST or f.rank not in failed]
     lost = [finding for finding in findings if finding.kind == Kind.LOST]
     found: list[BaseError] = []

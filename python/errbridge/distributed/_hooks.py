@@ -6,7 +6,6 @@ new gloo group, and a receive from any source.
 """
 
 import functools
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -39,13 +38,6 @@ class _Thread(threading.local):
 
 
 this_thread = _Thread()
-
-
-def is_waiting(thread: int) -> bool:
-    """Whether a thread is inside one of the waits of `torch.distributed`, or of this module."""
-    frame = sys._current_frames().get(thread)
-    module = frame.f_globals.get("__name__") if frame else None
-    return module in (dist.barrier.__module__, __name__)
 
 
 class _PollingStore(dist.Store):  # type: ignore[misc]
@@ -165,10 +157,15 @@ def _wrap(cls: type, name: str, wrapper: Callable[..., Any]) -> None:
     setattr(cls, name, wrapped)
 
 
-# On import, since a message that starts before a block may be answered inside it.
+@functools.cache
+def wrap_rendezvous() -> None:
+    """Wraps gloo's constructor, once. That matters only inside a block."""
+    if dist.is_gloo_available():
+        _wrap(dist.ProcessGroupGloo, "__init__", _connect)
+
+
+# On import, since a message from before the first block may be answered inside it, or be stale.
 _wrap(dist.ProcessGroup, "send", _send)
 _wrap(dist.ProcessGroup, "recv", _recv)
 _wrap(dist.ProcessGroup, "recv_anysource", _recv_anysource)
 _wrap(dist.ProcessGroup, "monitored_barrier", _monitored_barrier)
-if dist.is_gloo_available():
-    _wrap(dist.ProcessGroupGloo, "__init__", _connect)

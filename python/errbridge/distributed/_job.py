@@ -6,11 +6,12 @@ import pickle
 import threading
 import weakref
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import torch.distributed as dist
 
-from errbridge.distributed import _pytorch
+from errbridge.distributed import _hooks, _pytorch
 from errbridge.distributed._findings import Finding, to_pass_on
 
 
@@ -19,6 +20,7 @@ class Job:
 
     def __init__(self, world: Any) -> None:
         _pytorch.check_private_parts()
+        _hooks.wrap_rendezvous()
         self.rank: int = world.rank()
         self.size: int = world.size()
         #: How many outermost blocks this rank has entered on each group.
@@ -36,15 +38,19 @@ class Job:
         world: Any = self._world()
         return dist.PrefixStore(f"errbridge/{_pytorch.attempt(world)}", world.get_group_store())
 
-    def close(self, cause: list[Finding]) -> None:
+    def close(self, cause: list[Finding], groups: Iterable[Any]) -> None:
         """Closes this rank's groups. It says so first, so that nobody takes it for dead."""
         with self._closing:
             if self.cause is None or (cause and not self.cause):
                 self.cause = to_pass_on(cause)
                 with contextlib.suppress(RuntimeError):
                     self.store.set(f"closed/{self.rank}", pickle.dumps(self.cause))
-                    self.cause_of(self.rank)  # `set` returns before the store has acted on it.
-            _pytorch.close_groups()
+                    self.store.add("closings", 1)  # Unlike `set`, this waits for the store.
+            _pytorch.close_groups(groups)
+
+    def has_closings(self) -> bool:
+        """Whether any rank has closed its groups."""
+        return bool(self.store.check(["closings"]))
 
     def cause_of(self, rank: int) -> list[Finding] | None:
         """Why a rank has closed its groups, if it has."""

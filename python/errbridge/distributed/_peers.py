@@ -27,6 +27,7 @@ class Peers:
         self._ranks = ranks
         self._were_closed = were_closed
         self._last_probe = time.monotonic()
+        self._has_connections = _pytorch.has_gloo(group) and not _pytorch.connects_lazily()
         #: At this level PyTorch compares gloo's count between the ranks, and a probe moves it.
         self.may_probe: bool = dist.get_debug_level() != dist.DebugLevel.DETAIL
         #: When each connection was first found closed from the other end, with no reason given.
@@ -63,7 +64,7 @@ class Peers:
 
     def _links(self, count: int) -> dict[int, Link]:
         """The connections to the next `count` ranks."""
-        if not self.may_probe or not _pytorch.has_gloo(self._group):
+        if not self.may_probe or not self._has_connections:
             return {}
         size, here = len(self._ranks), self._group.rank()
         peers = ((here + step) % size for step in range(1, min(size, count + 1)))

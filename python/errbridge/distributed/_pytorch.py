@@ -6,12 +6,14 @@ docs/ranks.md lists those parts, and how a change in each is reported.
 import contextlib
 import enum
 import hashlib
+import itertools
+import os
 import re
 import threading
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -44,11 +46,15 @@ class Link(enum.Enum):
 class Ledger:
     """The messages that this rank has started on one group."""
 
-    def __init__(self) -> None:
+    def __init__(self, group: Any) -> None:
         self.sent: Counter[Route] = Counter()
         self.received: Counter[Route] = Counter()
         #: How far messages have moved gloo's one count of collectives and messages.
         self.messages = 0
+        #: Asked at once, since PyTorch cannot say after the group is destroyed.
+        self.has_gloo = False
+        with contextlib.suppress(ValueError, TypeError):
+            self.has_gloo = "cpu:gloo" in dist.get_backend_config(group)
         self.is_closed = False
 
 
@@ -57,7 +63,7 @@ _ledgers: weakref.WeakKeyDictionary[Any, Ledger] = weakref.WeakKeyDictionary()
 
 def ledger(group: Any) -> Ledger:
     """The ledger of a group, which lasts as long as the group does."""
-    return _ledgers.get(group) or _ledgers.setdefault(group, Ledger())
+    return _ledgers.get(group) or _ledgers.setdefault(group, Ledger(group))
 
 
 def changed(part: str) -> BaseError:
@@ -86,20 +92,23 @@ def groups() -> dict[Any, list[int]]:
 
 def has_gloo(group: Any) -> bool:
     """Whether gloo carries the group's CPU tensors."""
-    try:
-        return "cpu:gloo" in dist.get_backend_config(group)
-    except (ValueError, KeyError):  # It has been destroyed.
-        return False
+    return ledger(group).has_gloo
+
+
+def connects_lazily() -> bool:
+    """Whether gloo connects two ranks at their first message, which then waits for both."""
+    return os.environ.get("TORCH_GLOO_LAZY_INIT", "").lower() in ("1", "y", "yes", "t", "true")
 
 
 def collectives(group: Any) -> int | None:
     """How many collectives this rank has started on a group, if its back end counts them."""
+    book = ledger(group)
     with _counting:
         try:
             count: int = group._get_sequence_number_for_group()
         except RuntimeError:
             return None
-        return count - ledger(group).messages if group.name() == "gloo" else count
+        return count - book.messages if group.name() == "gloo" else count
 
 
 def usage(group: Any, ranks: list[int]) -> Usage:
@@ -122,12 +131,9 @@ def attempt(world: Any) -> str:
     return hashlib.sha256(addresses).hexdigest()[:16]
 
 
-def _listen(group: Any, peer: int) -> Any:
+def _listen(group: Any, peer: int, interface: int = 0) -> Any:
     """Starts a receive that nothing will answer. gloo refuses it if the connection is closed."""
-    with _counting:
-        work = _receive(group, [torch.empty(1, device="cpu")], peer, _UNUSED_TAG)
-        ledger(group).messages += 1
-    return work
+    return _receive(group, [torch.empty(1, device="cpu")], peer, _UNUSED_TAG + interface)
 
 
 def probe(group: Any, peer: int) -> Link:
@@ -136,7 +142,9 @@ def probe(group: Any, peer: int) -> Link:
     The peer's kernel keeps it open while the peer lives, however slow, stopped or busy that is.
     """
     try:
-        _listen(group, peer)
+        with _counting:
+            _listen(group, peer)
+            ledger(group).messages += 1
     except RuntimeError as refusal:
         if _CLOSED_HERE in str(refusal):
             return Link.CLOSED_HERE
@@ -144,19 +152,29 @@ def probe(group: Any, peer: int) -> Link:
     return Link.OPEN
 
 
-def close_groups() -> None:
-    """Closes every group of this rank, so that whatever waits on one, or later uses it, raises."""
-    for group in groups():
+def _connected_peers(group: Any) -> list[int]:
+    size, here = group.size(), group.rank()
+    peers = [(here + step) % size for step in range(1, size) if has_gloo(group)]
+    if connects_lazily():  # A collective has connected each rank to the next.
+        return peers[:1] if collectives(group) else []
+    return peers
+
+
+def close_groups(groups: Iterable[Any]) -> None:
+    """Closes groups, so that whatever waits on one, or later uses it, raises."""
+    # gloo connects the ranks once over each interface, and a message's tag picks among them.
+    interfaces = range(len(os.environ.get("GLOO_SOCKET_IFNAME", "").split(",")))
+    for group in groups:
         if ledger(group).is_closed:
             continue
         ledger(group).is_closed = True
         with contextlib.suppress(RuntimeError):  # Not every back end can.
             group.abort()
-        # gloo ignores that, but closes all of a group's connections when a receive times out.
-        peers = [peer for peer in range(group.size()) if peer != group.rank() and has_gloo(group)]
-        for peer in peers:
+        # gloo ignores that, but closes all connections of an interface when a receive times out.
+        peers = _connected_peers(group)
+        for interface, peer in itertools.product(interfaces, peers):
             with contextlib.suppress(RuntimeError):
-                _listen(group, peer).wait(timedelta(milliseconds=1))
+                _listen(group, peer, interface).wait(timedelta(milliseconds=1))
         if any(probe(group, peer) == Link.OPEN for peer in peers):
             # This may be the watcher's thread, whose exception would reach no caller.
             warnings.warn(str(changed("a way to close a group")), RuntimeWarning, stacklevel=1)

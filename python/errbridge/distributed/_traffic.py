@@ -64,6 +64,12 @@ def is_ahead(ours: Traffic, ended: Traffic, block: str) -> bool:
     return False
 
 
+def skipped_collective(ours: Traffic, ended: Traffic, name: str, block: str) -> bool:
+    """Whether a rank at the end of `block` is behind us on a group, in the block and in all."""
+    totals = [traffic.groups[name].collectives or 0 for traffic in (ours, ended)]
+    return totals[0] > totals[1] and ours.collectives(name, block) > ended.collectives(name, block)
+
+
 def in_step(everyone: Collection[Traffic]) -> bool:
     """Whether all that these ranks have started among themselves has its counterpart."""
     if len({traffic.groups_made for traffic in everyone}) > 1:

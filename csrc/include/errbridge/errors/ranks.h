@@ -32,6 +32,18 @@ inline ::errbridge::Status block_skipped(
   return ::errbridge::make_error(kEntry, where, ranks_);
 }
 
+inline ::errbridge::Status collective_skipped(
+    ::errbridge::field::List<::errbridge::field::Int> ranks_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.collective_skipped", ::errbridge::Kind::WorkerTimeout,
+      "errbridge.errors", "WorkerTimeoutError",
+      "these ranks ended the block without joining a collective that the others wait in: {ranks}",
+      "run the same collectives on every rank; with DDP, give each rank the same number of batches",
+      "ranks", "", true};
+  return ::errbridge::make_error(kEntry, where, ranks_);
+}
+
 inline ::errbridge::Status group_broken(
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
