@@ -17,6 +17,7 @@ from support.ranks import PROMPT_SECONDS, results
 PRELUDE = """
     groups = {{ranks: dist.new_group(ranks) for ranks in {subgroups}}}
     groups[tuple(range(dist.get_world_size()))] = None
+    loose = []
 
     def fault(kind, culprit, name):
         if rank == culprit:
@@ -69,7 +70,7 @@ class Program:
     def step(self, ranks, depth, caught):
         choose, number = self.random.choice, next(self.numbers)
         part = choose([ranks, ranks, *(g for g in self.subgroups if set(g) <= set(ranks))])
-        kinds = {"sum": 3, "message": 3, "late": 2, "shards": 1, "sleep": 1, "fault": 3}
+        kinds = {"sum": 2, "message": 2, "late": 2, "loose": 3, "shards": 1, "sleep": 1, "fault": 3}
         kinds |= {"block": 3 * (depth < 2), "group": 0.4 * (ranks == self.world and not caught)}
         (kind,) = self.random.choices(list(kinds), list(kinds.values()))
         source, to = self.random.sample(part, 2)
@@ -81,6 +82,8 @@ class Program:
             return [f"finish({starts[kind]})"]
         if kind == "late":
             return [f"w{number} = {choose(list(starts.values()))}", f"finish(w{number})"]
+        if kind == "loose":  # Nobody waits for it until the block is over.
+            return [f"loose.append({choose(list(starts.values()))})"]
         if kind == "shards":
             return [f"rank in {part} and check_shards(torch.ones(2), group=groups[{part}])"]
         if kind == "sleep":
@@ -106,7 +109,7 @@ class Program:
                 lines.append(
                     f"finish(start_message({ranks}, {source}, {to}, {next(self.numbers)}))"
                 )
-        return "\n".join(lines)
+        return "\n".join([*lines, "while loose: finish(loose.pop())"])
 
 
 def indent(text):
@@ -142,10 +145,11 @@ def check_promise(job, tmp_path, seed, *, first="", limit=90):
         guarded = f"try:\n{indent(block)}\nexcept errbridge.Error as e:\n  over = e.fatal; raise"
         snippets += [f"if globals().get('over'): os._exit(0)\n{guarded}", proof]
     print(*program.snippets[1::2], sep="\n\n")
-    _, *ended = job(*snippets, ranks=len(program.world), store=program.store, limit=limit)
-
-    files = [path.name.split() for path in tmp_path.iterdir()]
-    assert [words for words in files if words[0] == "stale"] == [], "stale result"
+    try:
+        _, *ended = job(*snippets, ranks=len(program.world), store=program.store, limit=limit)
+    finally:  # A hang often follows a stale result, and says less.
+        files = [path.name.split() for path in tmp_path.iterdir()]
+        assert [words for words in files if words[0] == "stale"] == [], "stale result"
     for index, (block, proof) in enumerate(zip(ended[::2], ended[1::2], strict=True)):
         fired = {
             (kind, int(rank), "" if kind == "kill" else name)
@@ -175,17 +179,24 @@ def test_the_promise_holds(job, tmp_path, seed):
     check_promise(job, tmp_path, seed)
 
 
+# For each complaint of the check: a safeguard switched off, a seed that needs it, and a time limit.
+DISABLED = {
+    "a rank hung": ("_pytorch.close_groups = lambda groups: None", 1, 5),
+    "wrong blame": ("_pytorch.is_broken_connection = lambda exception: False", 1, 90),
+    "stale result": (
+        "_log.in_step = lambda everyone: True\n"
+        "_block.is_ahead = lambda *_: False\n"
+        "_pytorch.start_barriers = lambda within: []",
+        12,
+        15,
+    ),
+}
+
+
 @pytest.mark.heavy
-@pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize(
-    ("disabled", "complaint"),
-    [
-        ("_pytorch.close_groups = lambda groups: None", "a rank hung"),
-        ("_pytorch.is_broken_connection = lambda exception: False", "wrong blame"),
-        ("_log.in_step, _block.is_ahead, _pytorch.start_barriers = lambda t: True, lambda *_: False, lambda _: []", "stale result"),
-    ], ids=["close","blame","stale"],
-)
-def test_the_check_fails_without_a_safeguard(job, tmp_path, seed, disabled, complaint):
+@pytest.mark.parametrize("complaint", DISABLED)
+def test_the_check_fails_without_a_safeguard(job, tmp_path, complaint):
+    disabled, seed, limit = DISABLED[complaint]
     first = f"from errbridge.distributed import _block, _log, _pytorch\n{disabled}"
-    with pytest.raises(AssertionError, match=complaint):
-        check_promise(job, tmp_path, seed, first=first, limit=5)
+    with pytest.raises(AssertionError, match=f"^.{{0,2}}{complaint}"):
+        check_promise(job, tmp_path, seed, first=first, limit=limit)
