@@ -175,6 +175,7 @@ __all__ = [
     'shards_differ',
     'ranks_lost',
     'block_skipped',
+    'collective_skipped',
     'group_broken',
     'pytorch_changed',
     'input_dtype_family',
@@ -1940,6 +1941,18 @@ def block_skipped(ranks: _abc.Sequence[int]) -> ExecutionError:
         'these ranks ended an outer block without entering this one: {ranks}',
         'enter each `all_ranks` block, and call `check_shards`, on every rank of its group',
         (('ranks', 'list[int]', ranks),),
+    )
+
+
+def collective_skipped(ranks: _abc.Sequence[int]) -> WorkerTimeoutError:
+    'these ranks ended the block without joining a collective that the others wait in: {ranks}'
+    return _v1.make_error(
+        WorkerTimeoutError,
+        'errbridge.collective_skipped',
+        'these ranks ended the block without joining a collective that the others wait in: {ranks}',
+        'run the same collectives on every rank; with DDP, give each rank the same number of batches',
+        (('ranks', 'list[int]', ranks),),
+        fatal=True,
     )
 
 

@@ -25,10 +25,10 @@ def launcher():
 def job(launcher, tmp_path_factory):
     """Runs snippets on real ranks. For each, gives how it ended on each rank that got that far."""
 
-    def run(*snippets, ranks=3, store="tcp", limit=60, **environment):
+    def run(*snippets, ranks=3, store="tcp", limit=60, imports=(), **environment):
         folder = tmp_path_factory.mktemp("job")
         request = {"ranks": ranks, "store": store, "limit": limit, "folder": str(folder)}
-        request["environment"] = environment
+        request |= {"imports": imports, "environment": environment}
         request["snippets"] = [textwrap.dedent(snippet) for snippet in snippets]
         print(json.dumps(request), file=launcher.stdin, flush=True)
         statuses = json.loads(launcher.stdout.readline())

@@ -4,6 +4,7 @@ A job is a line of JSON. Each rank runs its snippets in turn, in one scope, and 
 ended to a file of its own. A rank exits as soon as it is done, as a real one would.
 """
 
+import importlib
 import json
 import os
 import signal
@@ -62,6 +63,8 @@ def run_rank(rank, job, listener):
 def run_job(job):
     """The exit status of each rank. One that hangs is ended by SIGALRM."""
     children = []
+    for module in job["imports"]:
+        importlib.import_module(module)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         job["port"] = listener.getsockname()[1]
         for rank in range(job["ranks"]):

@@ -31,7 +31,8 @@ SETUP = """
 
 
 def run(job, *snippets, buffers=True):
-    ready, *ended = job(SETUP.format(buffers=buffers), *snippets)
+    # DDP imports this, which takes seconds. The ranks inherit it from their parent.
+    ready, *ended = job(SETUP.format(buffers=buffers), *snippets, imports=["torch._dynamo"])
     assert results(ready) == [None] * 3
     return ended
 
