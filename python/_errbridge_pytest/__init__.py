@@ -1,4 +1,4 @@
-"""`pytest --errbridge`: adds the diagnosis to the exception of each failing test.
+"""`pytest --errbridge`: adds the diagnosis to each failing test's exception, and reports crashes.
 
 pytest loads this wherever errbridge is installed. It lies outside that package so that nothing more
 is imported unless the option is given.
@@ -11,14 +11,20 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
-        "--errbridge", action="store_true", help="name the tensors behind each failing test's error"
+        "--errbridge",
+        action="store_true",
+        help="name the tensors behind each failing test's error, and report crashes",
     )
 
 
+# After pytest has enabled faulthandler, which would lose the address.
+@pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("errbridge"):
         from errbridge._diagnosis.hooks import annotate
+        from errbridge._process import fatal
 
+        fatal.install_past_capture()
         config.pluginmanager.register(_Annotator(annotate))
 
 

@@ -197,3 +197,12 @@ class Case(unittest.TestCase):
     assert (plain.returncode, ours.returncode) == (1, 1), plain.stderr + ours.stderr
     assert "loaded: False" in plain.stdout
     assert (plain.stdout.count(HEADLINE), ours.stdout.count(HEADLINE)) == (0, 2)
+
+
+@pytest.mark.unsanitized
+def test_the_pytest_option_reports_a_crash(tmp_path):
+    (tmp_path / "test_rows.py").write_text("import ctypes\ndef test_rows(): ctypes.string_at(4)")
+    done = native.run([sys.executable, "-m", "pytest", "--errbridge"], cwd=tmp_path)
+    assert done.returncode == -signal.SIGSEGV
+    assert "errbridge.NativeCrashError" in done.stderr
+    assert "test_rows.py:2 in test_rows" in done.stderr

@@ -252,3 +252,50 @@ def test_a_diagnosis_travels_like_any_error():
     stored = json.loads(json.dumps(error.to_dict()))
     for twin in (pickle.loads(pickle.dumps(error)), errbridge.Error.from_dict(stored)):
         assert (str(twin), twin.fields) == (str(error), error.fields)
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        ("a.reshape(-1, 3)", [-1, 3]),
+        ("np.reshape(a, (-1, 3, 2))", [-1, 3, 2]),
+        ("a.reshape(-1, *[a.ndim + 2])", [-1, 3]),
+        ("a.reshape(a.ndim, 3)", [1, 3]),
+        ("a.reshape(3)", [3]),
+        ("a.reshape(tuple([-1, 3]))", None),
+    ],
+)
+def test_the_leading_size_that_numpy_leaves_out(code, wanted):
+    error = line(code, a=np.ones(10))
+    assert error.code == ("errbridge.reshape_count" if wanted else "errbridge.call_shapes")
+    assert error.fields.get("wanted") == wanted
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int64"])
+def test_an_image_of_integers(dtype):
+    image = ones(1, 3, 4, 4, dtype=getattr(torch, dtype))
+    error = line("F.conv2d(image, w, b)", image=image, w=ones(2, 3, 1, 1), b=ones(2))
+    assert (error.code, error.fields["first_dtype"]) == ("errbridge.dtypes_differ", dtype)
+
+
+@pytest.mark.filterwarnings("ignore:Using a target size")
+def test_a_loss_goes_by_its_own_name():
+    error = line("torch.nn.MSELoss()(a, b)", a=ones(3, 4), b=ones(3))
+    assert error.fields == conflict("mse_loss", ("a", 1), 4, ("b", 0), 3)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize(
+    ("code", "a", "expected", "operation"),
+    [
+        ("a.item()", ones(3), "call_shapes", "item"),
+        ("a.backward()", ones(3, requires_grad=True), "call_shapes", "backward"),
+        ("F.one_hot(a, 5)", torch.tensor([9]), "call_index", "one_hot"),
+        ("jax.grad(lambda x: x)(a)", jnp.ones(3), "call_shapes", "grad"),
+        ("a = np.matrix(a); a[0] + a.T", np.ones((3, 4)), "call_shapes", "add"),
+    ],
+)
+def test_other_everyday_mistakes(code, a, expected, operation):
+    error = line(code, a=a)
+    assert (error.code, error.tensors) == (f"errbridge.{expected}", ["a"])
+    assert error.fields["operation"] == operation

@@ -60,7 +60,9 @@ def test_the_whole_report(model, monkeypatch, request):
 def test_a_buffer_of_a_part_that_is_called_alone(model):
     block = model.layers[3]
     block.shift = torch.zeros(5)
-    assert "model.layers.3.shift" in diagnosed(block, torch.ones(4)).tensors
+    error = diagnosed(block, torch.ones(4))
+    assert "layers.3.shift" in error.tensors
+    assert error.context[2].startswith("`model.layers.3.shift` has shape (5,)")
 
 
 def test_a_parameter_with_no_module_running(model):
@@ -68,7 +70,7 @@ def test_a_parameter_with_no_module_running(model):
     for block in model.layers[2:3]:
         with pytest.raises(RuntimeError) as raised:
             block.up.weight @ x
-        assert errbridge.diagnose(raised.value).tensors == ["model.layers.2.up.weight", "x"]
+        assert errbridge.diagnose(raised.value).tensors[:2] == ["model.layers.2.up.weight", "x"]
 
 
 def test_a_librarys_model_goes_by_the_keys_of_its_checkpoint():
@@ -93,22 +95,33 @@ def test_a_tied_weight_goes_by_the_layer_that_is_running():
     assert "tied.head.weight" in diagnosed(tied.head, torch.ones(5)).tensors
 
 
+def test_a_tied_weight_has_the_key_that_named_parameters_gives():
+    tied = nn.Sequential(nn.Linear(4, 6), nn.Linear(4, 6))
+    tied[1].weight = tied[0].weight
+    assert diagnosed(tied, torch.ones(4)).tensors == ["input", "tied.1.weight", "0.weight"]
+
+
 def test_a_promoted_dtype_is_traced_to_its_parameter(model):
     model.layers[5].scale.data = torch.ones(4).double()
     error = diagnosed(model, torch.ones(4))
-    assert error.tensors == ["input", "model.layers.5.up.weight", "model.layers.5.scale"]
+    assert error.tensors == [
+        "input",
+        "layers.5.up.weight",
+        "model.layers.5.scale",
+        "layers.5.scale",
+    ]
     assert error.help == "convert `model.layers.5.scale` to float32"
 
 
 def test_an_odd_parameter_is_not_blamed_for_an_odd_input(model):
     model.layers[5].scale.data = torch.ones(4).double()
     error = diagnosed(model, torch.ones(4).double())
-    assert error.tensors == ["input", "model.layers.0.up.weight"]
+    assert error.tensors == ["input", "model.layers.0.up.weight", "layers.0.up.weight"]
 
 
 def test_a_wider_result_is_traced_to_its_parameter(model):
     model.layers[9].down.weight = nn.Parameter(torch.ones(5, 6))
-    assert diagnosed(model, torch.ones(4)).tensors == ["model.layers.9.down.weight", "x"]
+    assert diagnosed(model, torch.ones(4)).tensors[:2] == ["model.layers.9.down.weight", "x"]
 
 
 def test_the_librarys_argument_gets_the_users_name():
@@ -116,7 +129,7 @@ def test_the_librarys_argument_gets_the_users_name():
     with pytest.raises(IndexError) as raised:
         embed(batch["ids"])
     error = errbridge.diagnose(raised.value)
-    assert error.tensors == ['batch["ids"]', "embed.weight"]
+    assert error.tensors == ['batch["ids"]', "embed.weight", "weight"]
     assert [label.text.strip() for label in error.labels] == ['embed(batch["ids"])']
 
 
@@ -212,3 +225,53 @@ def test_the_cause_of_a_wrapper_is_diagnosed():
 def test_an_exception_that_was_only_being_handled_is_not():
     code = "try: x @ w\nexcept ValueError: {}['key']"
     assert diagnosed_line(code, x=np.ones(3), w=np.ones(4)) is None
+
+
+@pytest.mark.parametrize("spoil", [torch.Tensor.double, lambda t: torch.cat([t, t], -1)])
+def test_each_parameter_is_listed_by_its_key(spoil):
+    block = nn.Sequential(Block(), Block(), Block())
+    for key, parameter in block[:2].named_parameters():
+        kept, parameter.data = parameter.data, spoil(parameter.data)
+        listed = diagnosed(block, torch.ones(2, 4)).tensors
+        parameter.data = kept
+        assert (key in listed, f"block.{key}" in listed, len(listed) <= 4) == (True,) * 3, listed
+
+
+def test_an_odd_parameter_is_not_blamed_for_the_input_of_forward(model):
+    model.layers[5].scale.data = torch.ones(4).double()
+    assert "layers.5.scale" not in diagnosed(model.forward, torch.ones(4).double()).tensors
+
+
+def test_a_parameter_of_size_one_is_not_blamed_for_every_size():
+    net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 2, bias=False))
+    net[1].weight.data = torch.ones(1, 4)
+    error = diagnosed_line("net(x)", net=net, x=torch.ones(2, 5))
+    assert error.tensors == ["x", "net.0.weight", "0.weight"]
+
+
+@pytest.mark.parametrize("layer", [nn.Conv2d(3, 3, 1), nn.BatchNorm2d(3)])
+def test_the_report_says_which_of_two_sizes_is_the_wrong_one(layer):
+    layer.bias.data = torch.ones(4)
+    error = diagnosed(layer, torch.ones(2, 3, 2, 2))
+    assert error.context[1].endswith("was built for a size of 3 on axis 0")
+
+
+def test_a_layers_settings_run_no_code():
+    compared = []
+
+    class Size(int):
+        __hash__ = int.__hash__
+
+        def __eq__(self, other):
+            compared.append(other)
+
+    layer = nn.Linear(3, 4)
+    layer.in_features = Size(3)
+    assert diagnosed(layer, torch.ones(5)).code == "errbridge.size_conflict"
+    assert compared == []
+
+
+def test_a_mask_that_the_library_speaks_of_is_listed():
+    attend, x, pad = nn.MultiheadAttention(8, 2), torch.ones(5, 2, 8), torch.ones(5, 2)
+    error = diagnosed_line("attend(x, x, x, key_padding_mask=pad)", attend=attend, x=x, pad=pad)
+    assert (error.code, error.tensors[:2]) == ("errbridge.call_shapes", ["x", "pad"])

@@ -40,7 +40,7 @@ def test_a_kernels_argument_is_the_callers_parameter(kernels):
     error = errbridge.diagnose(original)
     assert (type(error), error.code) == (errbridge.DTypeError, "errbridge.input_dtype")
     assert error.fields == {"tensor": "w", "expected": "float32", "actual": "float64"}
-    assert error.tensors == ["w", "model.7.up.weight"]
+    assert error.tensors == ["w", "model.7.up.weight", "7.up.weight"]
     assert error.context == [
         "`w` is the caller's `model.7.up.weight`",
         "`model.7.up.weight` has shape (2, 2) and dtype float64, on cpu",

@@ -5,12 +5,13 @@ instruction that is not known here leaves an opaque value, so a new Python loses
 no wrong ones.
 """
 
-import bisect
 import dis
 import functools
 import sys
 from types import CodeType
 from typing import Any, NamedTuple
+
+from errbridge.naming._bytecode import listing
 
 #: The instructions before a call that are read. Whatever was computed earlier is opaque.
 _LONGEST_STATEMENT = 2000
@@ -37,19 +38,6 @@ _NO_WAY_ON = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_
 _IDLE = ("NOP", "EXTENDED_ARG", "RESUME", "PRECALL", "NOT_TAKEN")
 _ONLY_POPPING = ("POP_", "STORE_", "DELETE_", "JUMP_", "END_FOR")
 _VARIABLE_LOADS = ("LOAD_FAST", "LOAD_NAME", "LOAD_DEREF")
-
-
-@functools.lru_cache(maxsize=64)
-def _listing(code: CodeType) -> tuple[list[dis.Instruction], list[int]]:
-    instructions = list(dis.get_instructions(code))
-    return instructions, [instruction.offset for instruction in instructions]
-
-
-def _index(code: CodeType, offset: int) -> int:
-    instructions, offsets = _listing(code)
-    index = max(bisect.bisect_right(offsets, offset) - 1, 0)
-    # Python 3.11 may make the call from the instruction that should only prepare it.
-    return index + (instructions[index].opname == "PRECALL")
 
 
 def _goes_on(instruction: dis.Instruction) -> bool:
@@ -187,8 +175,7 @@ def _merged(ways: list[list[Node]]) -> list[Node]:
 @functools.lru_cache(maxsize=256)
 def expression(code: CodeType, offset: int) -> Node:
     """The call, operator or subscript at an offset. Anything else, such as `raise`, is opaque."""
-    instructions, _ = _listing(code)
-    index = _index(code, offset)
+    instructions, index = listing(code).instructions, listing(code).running(offset)
     stack, reached = _Stack(code, []), True
     arriving: dict[int, list[list[Node]]] = {}
     for instruction in instructions[max(index - _LONGEST_STATEMENT, 0) : index + 1]:
@@ -222,13 +209,13 @@ def rebound(code: CodeType, raised_at: int, now_at: int) -> frozenset[str]:
     """
     if raised_at == now_at:
         return frozenset()
-    instructions, _ = _listing(code)
+    instructions, index_at = listing(code).instructions, listing(code).running
     handlers = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
 
     def handlers_of(offset: int) -> list[int]:
-        return [_index(code, each.target) for each in handlers if each.start <= offset < each.end]
+        return [index_at(each.target) for each in handlers if each.start <= offset < each.end]
 
-    waiting, seen = handlers_of(raised_at), {_index(code, now_at)}
+    waiting, seen = handlers_of(raised_at), {index_at(now_at)}
     names: set[str] = set()
     while waiting:
         if (index := waiting.pop()) in seen or index >= len(instructions):
@@ -242,7 +229,7 @@ def rebound(code: CodeType, raised_at: int, now_at: int) -> frozenset[str]:
         elif instruction.opname in ("RERAISE", "RAISE_VARARGS"):
             waiting += handlers_of(instruction.offset)
         if instruction.opcode in _JUMPS:
-            waiting.append(_index(code, instruction.argval))
+            waiting.append(index_at(instruction.argval))
         if _goes_on(instruction):
             waiting.append(index + 1)
     return frozenset(names)

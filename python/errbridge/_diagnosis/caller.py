@@ -164,7 +164,7 @@ def _add(error: BaseError, bound: Mapping[str, Operand], call: Call, names: Name
     notes = {} if is_matched or len(call.sources) > MAX_TENSORS else names.listed(call.sources)
     if notes:
         _note(error, f"the caller passed {', '.join(f'`{name}`' for name in notes)}")
-        _list(error, notes)
+        _list(error, names.with_keys(notes), notes)
     _note(error, names.module_note())
     label = names.label()
     if label and not any((label.file, label.line) == (old.file, old.line) for old in error.labels):
@@ -173,18 +173,19 @@ def _add(error: BaseError, bound: Mapping[str, Operand], call: Call, names: Name
 
 def _identify(error: BaseError, name: str, operand: Operand, names: Names) -> None:
     notes = names.listed([operand])
+    listed = names.with_keys(notes)
     if names(operand) == name:
         if alias := names.alias(operand):
-            notes[alias] = ""
+            listed.append(alias)
     elif names(operand):
         _note(error, f"`{name}` is the caller's `{names(operand)}`")
     elif described := names.spoken(operand):
         _note(error, f"`{name}` is {described}")
-    _list(error, notes)
+    _list(error, listed, notes)
 
 
-def _list(error: BaseError, notes: Mapping[str, str]) -> None:
-    error.tensors.extend([name for name in notes if name not in error.tensors])
+def _list(error: BaseError, listed: Sequence[str], notes: Mapping[str, str]) -> None:
+    error.tensors.extend([name for name in dict.fromkeys(listed) if name not in error.tensors])
     for note in notes.values():
         _note(error, note)
 

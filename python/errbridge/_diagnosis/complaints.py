@@ -15,8 +15,12 @@ _SPELLINGS = {
     "float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32",
     "short": "int16", "char": "int8", "byte": "uint8", "complexhalf": "complex32",
     "complexfloat": "complex64", "complexdouble": "complex128",
+    "unsigned char": "uint8",
 }  # fmt: skip
-_DTYPE = rf"\b(?:{'|'.join(_SPELLINGS)}|bool|(?:b?float|u?int|complex)\d\w*)(?=\b|tensor)"
+_DTYPE = (
+    rf"\b({'|'.join(_SPELLINGS)}|bool|(?:b?float|u?int|complex)\d\w*)(?:(?<=long|hort) int)?"
+    r"(?=\b|tensor)"
+)
 _DEVICE = r"\b(?:cpu|meta|(?:cuda|mps|xpu|xla)(?::\d+)?)\b"
 
 
@@ -39,7 +43,7 @@ class Subject(enum.Enum):
         r"|not supported for the input types|unsupported in linalg|could not infer output dtype"
     )
     AXIS = r"dimension out of range|axis -?\d+ is out of bounds"
-    INDEX = r"index out of range in self|(index|target) -?\d+ is out of bounds"
+    INDEX = r"index out of range in self|(index|target) -?\d+ is out of bounds|class values must"
     STRIDES = r"view size is not compatible"
     RESHAPE = r"is invalid for input of size|cannot reshape"
     DTYPES = (
@@ -48,7 +52,7 @@ class Subject(enum.Enum):
     )
     SHAPES = (
         r"shape|(\b|_)sizes?\b|dimension|\bdims?\b|broadcast|should contain \d+ elements|channels"
-        r"|\d-?D\b|incompatible types for matmul"
+        r"|\d-?D\b|incompatible types for matmul|elements cannot be converted|only for scalar out"
     )
 
 

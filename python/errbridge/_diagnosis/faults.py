@@ -184,6 +184,12 @@ def _reshape(case: Case) -> Finding:
     if said is None or count is None or shape is None or math.prod(shape) != int(count[1]):
         return case.quoting(errors.call_shapes, odd)
     wanted = re.findall(r"-?\d+", (said[1] or said[2] or "").replace("newaxis", "-1"))
+    if case.complaint.search("^cannot reshape array of size"):  # NumPy leaves out a leading -1.
+        given = case.call.argument(1, "shape").unpacked()
+        first = given[0].value if given else 0
+        if type(first) is not int and len(given) == 1 and len(case.call.arguments) <= 2:
+            return case.quoting(errors.call_shapes, odd)
+        wanted[:0] = ["-1"] if type(first) is int and first < 0 else []
     error = errors.reshape_count(case.name(array), shape, math.prod(shape), [*map(int, wanted)])
     return Finding(error, [array], odd)
 

@@ -13,6 +13,8 @@ from errbridge._diagnosis.names import Names
 #: The parts of PyTorch whose frames call an operation with the tensors that they were given.
 _LAYERS = ("torch.nn.functional", "torch.nn.modules.", "torch.utils.data._utils.collate")
 _LAYER_PLUMBING = "torch.nn.modules.module"
+#: A layer's own check of its input says less than the call of that layer.
+_CHECKS = ("check", "verify", "broadcast_tensors")
 
 
 def diagnosis(chain: Sequence[BaseException]) -> BaseError | None:
@@ -40,8 +42,7 @@ def _cases(complaint: Complaint, steps: Sequence[Step]) -> Iterator[Case]:
             continue
         call = operands.call_at(step, complaint.numbers)
         operation = call.operation if call else ""
-        # A layer's own check of its input says less than the call of that layer.
-        is_check = is_inside and operation.lstrip("_").startswith(("check", "verify"))
+        is_check = is_inside and operation.lstrip("_").startswith(_CHECKS)
         # With frames below it, the call is known to have gone into the library.
         if call and operation and not is_check and (call.is_frameworks or depth):
             yield Case(complaint, call, Names(steps, step))
@@ -75,13 +76,14 @@ def _written(finding: Finding, names: Names) -> BaseError:
     else:
         parameters = [each for each in finding.operands if names.models.tensor_path(each.value)]
         inputs = [each for each in finding.operands if each not in parameters]
-        notes = names.listed([*suspected, *inputs[:1], *parameters, *inputs])
+        masks = [each for each in inputs if "mask" in each.text and "mask" in error.message]
+        notes = names.listed([*suspected, *inputs[:1], *masks, *parameters, *inputs])
     for suspect in finding.suspects:
         if (name := names(suspect.operand)) in notes:
             notes[name] += f", {suspect.remark}"
             if suspect.help and len(suspected) == 1:
                 error.with_help(suspect.help.format(f"`{name}`"))
-    error.tensors[:] = notes
+    error.tensors[:] = names.with_keys(notes, suspected)
     for note in filter(None, (*notes.values(), names.module_note())):
         error.with_context(note)
     label = names.label()

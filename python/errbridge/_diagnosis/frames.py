@@ -10,6 +10,7 @@ from typing import Any
 
 from errbridge._diagnosis import bytecode
 from errbridge._diagnosis.reading import UNKNOWN, loaded
+from errbridge.naming import _objects
 
 _FRAMEWORKS = ("torch", "numpy", "jax", "jaxlib", "opt_einsum")
 #: The methods by which an array's subclass passes a call on.
@@ -77,16 +78,7 @@ class Step:
 
     @functools.cached_property
     def variables(self) -> dict[str, Any]:
-        view = self.frame.f_locals
-        if not self.code.co_flags & inspect.CO_OPTIMIZED:
-            return view if type(view) is dict else {}
-        variables = dict(view)
-        # Before Python 3.13 the frame keeps this snapshot, which would keep its tensors alive.
-        # A debugger writes it back to the variables, and a caller of `locals()` may still read it.
-        if type(view) is dict and self.frame.f_trace is None and sys.getrefcount(view) <= 3:
-            for name in self._own_names:
-                view.pop(name, None)
-        return variables
+        return _objects.variables(self.frame)
 
     @property
     def _own_names(self) -> tuple[str, ...]:

@@ -78,13 +78,23 @@ class Models:
         """A module's path. It is empty for a model that has no name."""
         if id(module) not in self._layers:
             return None
+        root = self.root(module)
+        variable = "" if self.goes_by_keys(root) else self.variable(root)
+        return ".".join(filter(None, (variable, *self._way_to(module))))
+
+    def _way_to(self, module: Any) -> list[str]:
         names = []
         while id(module) in self._parents:
             module, name = self._parents[id(module)]
             names.append(name)
-        if not self.goes_by_keys(module):
-            names.append(self.variable(module))
-        return ".".join(filter(None, reversed(names)))
+        return names[::-1]
+
+    def key(self, tensor: object) -> str | None:
+        """What `named_parameters` or `named_buffers` of the whole model calls a tensor."""
+        if id(tensor) not in self._owners:
+            return None
+        module, key = self._owners[id(tensor)]
+        return ".".join((*self._way_to(module), key))
 
     def variable(self, root: Any) -> str:
         """The user's name for a whole model, or an empty string."""

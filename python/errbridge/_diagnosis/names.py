@@ -1,7 +1,7 @@
 """Chooses the name of each operand, and writes the notes about them."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from errbridge._bridge.record import Label
 from errbridge._diagnosis import arrays, operands, reading
@@ -88,6 +88,21 @@ class Names:
             if base is not None:
                 notes.setdefault(self(base), self._note(base, None))
         return dict(list(notes.items())[:MAX_TENSORS])
+
+    def with_keys(self, listed: Collection[str], first: Iterable[Operand] = ()) -> list[str]:
+        """The names, and then each parameter's key in its model, where that is another name.
+
+        Where there is no room for both, the key stands for the name. Those of `first` keep both.
+        """
+        named = {name: operand for operand, name in self._given.values()}
+        keys = {
+            name: key
+            for name in (*map(self, first), *listed)
+            if name in listed and (key := self.models.key(named[name].value))
+            if key not in listed
+        }
+        added = [keys.pop(name) for name in list(keys)[: MAX_TENSORS - len(listed)]]
+        return [*(keys.get(name, name) for name in listed), *added]
 
     def _note(self, operand: Operand, base: Operand | None) -> str:
         said = [str(operand.facts)] if operand.facts.dtype else []

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import json
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,6 +11,7 @@ from errbridge._diagnosis.arrays import Facts
 from errbridge._diagnosis.bytecode import Node
 from errbridge._diagnosis.frames import Step, is_framework
 from errbridge._diagnosis.reading import UNKNOWN
+from errbridge.naming import _objects
 
 #: How many members of one list or dictionary are looked at.
 MAX_MEMBERS = 1000
@@ -116,7 +116,7 @@ class Call:
 
 
 def subscript(key: int | str) -> str:
-    return f"[{json.dumps(key, ensure_ascii=False)}]"
+    return _objects.subscript(key) or "[...]"
 
 
 def call_at(step: Step, indices: Iterable[int] = ()) -> Call | None:
@@ -177,6 +177,8 @@ class _Reader:
             callee, name = self._attribute(owner, node.value), node.value
         else:
             callee, name = self._read(node), ""
+        if node.kind == "call" and (maker := self._callee(node.parts[0])).is_frameworks:
+            return Call(maker.operation, [], is_frameworks=True)  # Such as `jax.vmap(f)(x)`.
         function = callee.value
         if reading.is_a(function, types.BuiltinFunctionType) and arrays.is_array(function.__self__):
             array = Operand.of(function.__self__)
@@ -238,7 +240,9 @@ class _Reader:
     def _item(self, owner: Operand, key: Operand) -> Operand:
         if owner.is_array:
             shape = owner.facts.shape
-            if type(key.value) is int and shape:
+            # A row of NumPy's `matrix` still has two axes.
+            is_matrix = reading.class_name((owner.origin or owner).value) == "matrix"
+            if type(key.value) is int and shape and not is_matrix:
                 return _derived(owner, subscript(key.value), owner.facts._replace(shape=shape[1:]))
             return _derived(owner, "[...]", owner.facts._replace(shape=None))
         if "[]" in self._step.rebound or (value := reading.item(owner.value, key.value)) is UNKNOWN:

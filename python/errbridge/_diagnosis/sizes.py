@@ -22,7 +22,7 @@ _POINTWISE = {
     "remainder", "pow", "power", "and", "or", "xor", "logical_and", "logical_or", "left_shift",
     "right_shift", "eq", "ne", "lt", "le", "gt", "ge", "maximum", "minimum", "where", "lerp",
     "addcmul", "addcdiv", "masked_fill", "copy", "allclose", "isclose", "broadcast_tensors",
-    "broadcast_arrays",
+    "broadcast_arrays", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss",
 }  # fmt: skip
 
 

@@ -4,7 +4,7 @@ A weight of another dtype is promoted, and one with too many rows gives a wider 
 that fails is a later one. Each note here is a fact about the model, and none says what caused what.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from errbridge._diagnosis import arrays, reading
@@ -31,7 +31,27 @@ _BUILT_FOR: dict[tuple[str, str], Callable[[Any], tuple[int, ...]]] = {
         )
         for rank in (1, 2, 3)
     },
+    **{(f"Conv{rank}d", "bias"): lambda made: (made["out_channels"],) for rank in (1, 2, 3)},
+    **{
+        (f"BatchNorm{rank}d", key): lambda made: (made["num_features"],)
+        for rank in (1, 2, 3)
+        for key in ("weight", "bias")
+    },
 }  # fmt: skip
+
+
+class _Settings:
+    """A layer's settings that are plain sizes. Any other might run code when it is compared."""
+
+    def __init__(self, attributes: Mapping[str, Any]) -> None:
+        self._attributes = attributes
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._attributes[name]
+        for size in value if type(value) is tuple else (value,):
+            if type(size) is not int and type(size) is not reading.loaded("numpy", "int64"):
+                raise KeyError(name)
+        return value
 
 
 class Suspect(NamedTuple):
@@ -69,14 +89,15 @@ def misshapen(models: Models, sizes: Collection[int]) -> list[Suspect]:
         if id(cls := type(layer.module)) not in kinds:
             kinds[id(cls)] = next((name for name in bases if issubclass(cls, bases[name])), "")
         try:
-            expected = _BUILT_FOR[kinds[id(cls)], key](layer.attributes)
-        except KeyError:  # It is another kind of layer, or its `__init__` was not called.
+            expected = _BUILT_FOR[kinds[id(cls)], key](_Settings(layer.attributes))
+        except KeyError:  # It is another kind of layer, or its settings cannot be read.
             continue
         # A quantised layer keeps its settings, and packs its weight into a class of its own.
         if shape == expected or reading.class_name(layer.parameters[key]) != "Parameter":
             continue
         for axis, (size, meant) in enumerate(zip(shape, expected, strict=False)):
-            if size not in (0, meant) and any(seen and seen % size == 0 for seen in sizes):
+            is_seen = size in sizes or (size > 1 and any(s and s % size == 0 for s in sizes))
+            if size not in (0, meant) and is_seen:
                 remark = f"but its {kinds[id(cls)]} was built for a size of {meant} on axis {axis}"
                 found.append(_suspect(layer, key, remark))
                 break
@@ -103,7 +124,10 @@ def odd_ones(models: Models, fact: str, values: Collection[str]) -> list[Suspect
 
 
 def _inputs(models: Models) -> Iterator[arrays.Facts]:
-    """The arrays with which the outermost module was called."""
-    variables = models.running[-1].variables
+    """The arrays with which the outermost module, or its `forward`, was called."""
+    step = models.running[-1]
+    variables = step.variables
+    plain = map(variables.get, step.code.co_varnames[: step.code.co_argcount])
+    packed = reading.elements(variables.get("args")) or ()
     named = dict.values(reading.entries(variables.get("kwargs")) or {})
-    return map(arrays.describe, (*(reading.elements(variables.get("args")) or ()), *named))
+    return map(arrays.describe, (*plain, *packed, *named))
