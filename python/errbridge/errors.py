@@ -173,7 +173,6 @@ __all__ = [
     'ranks_unreachable',
     'shard_sizes',
     'shards_differ',
-    'ranks_lost',
     'block_skipped',
     'collective_skipped',
     'group_broken',
@@ -1877,14 +1876,14 @@ def rank_failed(rank: int, text: str) -> ExecutionError:
     )
 
 
-def ranks_missing(ranks: _abc.Sequence[int], timeout: float) -> WorkerTimeoutError:
-    'the ranks {ranks} did not reach the end of the block within {timeout} s'
+def ranks_missing(ranks: _abc.Sequence[int], timeout: float, dead: _abc.Sequence[int] | None = None) -> WorkerTimeoutError:
+    'these ranks did not reach the end of the block: {ranks}'
     return _v1.make_error(
         WorkerTimeoutError,
         'errbridge.ranks_missing',
-        'the ranks {ranks} did not reach the end of the block within {timeout} s',
+        'these ranks did not reach the end of the block: {ranks}',
         '',
-        (('ranks', 'list[int]', ranks), ('timeout', 'float', timeout),),
+        (('ranks', 'list[int]', ranks), ('timeout', 'float', timeout), ('dead', 'list[int]?', dead),),
     )
 
 
@@ -1918,18 +1917,6 @@ def shards_differ(tensor: str, property: str, values: _abc.Sequence[str]) -> Sha
         'the {property} of {tensor} is {values} on the ranks in order, expected one on all',
         '',
         (('tensor', 'tensor', tensor), ('property', 'str', property), ('values', 'list[str]', values),),
-    )
-
-
-def ranks_lost(ranks: _abc.Sequence[int]) -> WorkerTimeoutError:
-    'these ranks died, or dropped their connections, before the end of the block: {ranks}'
-    return _v1.make_error(
-        WorkerTimeoutError,
-        'errbridge.ranks_lost',
-        'these ranks died, or dropped their connections, before the end of the block: {ranks}',
-        "look in their output, and in the system's log, for how they ended",
-        (('ranks', 'list[int]', ranks),),
-        fatal=True,
     )
 
 

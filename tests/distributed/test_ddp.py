@@ -53,7 +53,7 @@ def test_training_goes_on_after_a_failure_that_follows_the_backward_pass(job):
 
 def test_a_rank_is_killed_in_a_step(job):
     (outcomes,) = run(job, "train('forward', die)")
-    agreed(outcomes, "ranks_lost", fatal=True, on=(0, 2), ranks=[1])
+    agreed(outcomes, "ranks_missing", fatal=True, on=(0, 2), dead=[1])
 
 
 @pytest.mark.parametrize("buffers", [False, True])

@@ -157,7 +157,7 @@ def test_a_rank_is_killed(job, store, victim, wait):
     )
     living = [rank for rank in range(3) if rank != victim]
     for each in (outcomes, later):
-        assert agreed(each, "ranks_lost", fatal=True, on=living, ranks=[victim])["related"] == []
+        assert agreed(each, "ranks_missing", fatal=True, on=living, dead=[victim])["related"] == []
 
 
 @pytest.mark.heavy
@@ -165,14 +165,14 @@ def test_two_ranks_die_between_blocks(job):
     *_, outcomes = job(
         "with all_ranks(): pass", "rank % 2 and die()", "with all_ranks(): pass", ranks=4
     )
-    agreed(outcomes, "ranks_lost", fatal=True, on=(0, 2), ranks=[1, 3])
+    agreed(outcomes, "ranks_missing", fatal=True, on=(0, 2), dead=[1, 3])
 
 
 @pytest.mark.heavy
 def test_one_rank_fails_and_another_dies(job):
     snippet = "with all_ranks():\n dist.barrier()\n 1 / rank\n rank == 2 and die()\n total()"
     error = agreed(job(snippet)[0], "rank_failed", fatal=True, on=(0, 1), rank=0)
-    assert [other["fields"] for other in error["related"]] == [{"ranks": [2]}]
+    assert [other["fields"]["dead"] for other in error["related"]] == [[2]]
 
 
 @pytest.mark.parametrize("wait", ["total()", heavy("dist.new_group()")])

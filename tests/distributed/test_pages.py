@@ -12,7 +12,7 @@ EXPECTED = {
     "rank_failed": (ALL, False, {"rank": 0, "text": "ZeroDivisionError: division by zero"}),
     "shard_sizes": (ALL, False, {"tensor": "x", "axis": 0, "sizes": [3, 3, 3, 1]}),
     "shards_differ": (ALL, False, {"values": ["float32", *["float16"] * 3]}),
-    "ranks_lost": ((0, 2, 3), True, {"ranks": [1]}),
+    "ranks_missing": ((0,), True, {"ranks": [1, 2, 3]}),
     "block_skipped": (ALL, False, {"ranks": [1]}),
     "pytorch_changed": (ALL, False, {"part": "_world.pg_group_ranks"}),
     "collective_skipped": (ALL, True, {"ranks": [1]}),
@@ -26,12 +26,13 @@ EXPECTED = {
 def test_examples(job, name):
     on, fatal, fields = EXPECTED[name]
     (failing,) = job(ENTRIES[name].failing, ranks=4)
+    failing = {rank: failing[rank] for rank in on}
     agreed(failing, name, fatal=fatal, on=on, **fields)
 
 
 def test_fixed_examples(job):
     names = [name for name, entry in ENTRIES.items() if "ranks" in entry.needs]
-    assert set(names) == {*EXPECTED, "ranks_missing", "ranks_unreachable"}
+    assert set(names) == {*EXPECTED, "ranks_unreachable"}
     for outcomes in job(*(ENTRIES[name].fixed for name in names), ranks=4):
         assert results(outcomes) == [None] * 4
 
@@ -40,12 +41,13 @@ def test_fixed_examples(job):
 def test_a_living_rank_that_never_enters(job):
     stay = "store.wait(['done']) if rank else store.set('done', '')"
     failing, _ = job(ENTRIES["ranks_missing"].failing, stay, ranks=2)
-    agreed({0: failing[0]}, "ranks_missing", fatal=True, on=[0], ranks=[1], timeout=5)
+    error = agreed({0: failing[0]}, "ranks_missing", fatal=True, on=[0], ranks=[1], timeout=5)
+    assert not error["fields"].get("dead")
 
 
 def test_the_rank_with_the_store_dies(job):
     (failing,) = job(ENTRIES["ranks_unreachable"].failing, ranks=2)
     error = agreed(failing, "ranks_unreachable", fatal=True, on=[1], rank=1)
     assert [(e["code"], e["fields"]) for e in error["related"]] == [
-        ("errbridge.ranks_lost", {"ranks": [0]})
+        ("errbridge.ranks_missing", {"ranks": [0], "timeout": 1800, "dead": [0]})
     ]

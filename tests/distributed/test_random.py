@@ -120,8 +120,9 @@ def blamed(error):
     """The faults that an error names, as (kind, rank, name). A death has no name."""
     for each in (error, *error["related"]):
         code, fields = each["code"].removeprefix("errbridge."), each["fields"]
-        if code == "ranks_lost":
-            yield from (("kill", rank, "") for rank in fields["ranks"])
+        if code == "ranks_missing":
+            assert fields["dead"] == fields["ranks"]
+            yield from (("kill", rank, "") for rank in fields["dead"])
         elif code == "ranks_unreachable":
             yield "kill", 0, ""
         elif code == "read_only":

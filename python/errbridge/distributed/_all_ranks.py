@@ -96,7 +96,9 @@ class Exchange:
         findings = _findings.with_latecomers(outcome.findings, ours)
 
         is_same = inner is not None and exception is inner and set(findings) <= set(agreed)
-        error = inner if inner is not None and is_same else _findings.as_error(findings)
+        error = (
+            inner if inner is not None and is_same else _findings.as_error(findings, self._seconds)
+        )
         if outcome.is_fatal:
             if _CLOSED not in error.context:
                 error.with_context(_CLOSED)
@@ -143,9 +145,9 @@ class all_ranks:
 
     They raise the error of the lowest rank that failed, with the others' as `related`. An exception
     that is not an errbridge error becomes the cause of an `ExecutionError`, and a rank that dies is
-    named by `ranks_lost`. Afterwards the group is usable, or it is closed and the error is `fatal`.
-    `timeout`, in seconds or as a `timedelta`, is how long the end of the block waits for ranks that
-    are still alive.
+    named by `ranks_missing`. Afterwards the group is usable, or it is closed and the error is
+    `fatal`. `timeout`, in seconds or as a `timedelta`, is how long the end of the block waits for
+    ranks that are still alive.
     """
 
     def __init__(self, group: Any = None, *, timeout: float | timedelta = _TIMEOUT_SECONDS) -> None:

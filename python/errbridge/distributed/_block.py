@@ -195,7 +195,7 @@ class Block:
             # Time for rank 0's connections to close, and then for each rank to look at them.
             time.sleep(0.25)
             if self._peers.first_rank_alone_is_gone():
-                cause.append(_findings.of_absence(errors.ranks_lost([0]), "then"))
+                cause.append(Finding(Kind.ABSENT, 0, "then"))  # Named after the store.
             time.sleep(0.5)
         known = self._opened.last_read if self._opened else []
         self.close([*cause, *_log.findings_in(known)])
@@ -256,8 +256,9 @@ class Block:
             if not lost or self.nest.were_closed:
                 self._log.decide(len(entries))
         elif waited >= timeout and not self._peers.suspects:
-            missing = _findings.of_absence(errors.ranks_missing(absent, timeout), self.name)
-            self._log.write(Closing([missing]))
+            missing = errors.ranks_missing(absent, timeout)
+            missing.with_context(f"the others waited {timeout:g} s for them")
+            self._log.write(Closing([_findings.of_absence(missing, self.name)]))
             self._log.decide(len(self._log.read()))
 
     def _copy_outer_reports(self) -> bool:

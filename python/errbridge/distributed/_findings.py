@@ -139,18 +139,20 @@ def to_pass_on(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding, size in zip(ordered, sizes, strict=True) if size <= _MAX_BYTES]
 
 
-def as_error(findings: list[Finding]) -> BaseError:
+def as_error(findings: list[Finding], timeout: float) -> BaseError:
     """The error of the first finding, with those of the others as `related`."""
     # A rank that has said why it failed, as by `sys.exit`, is not blamed again for going.
     failed = {finding.rank for finding in findings if finding.kind < Kind.LOST}
     findings = [f for f in findings if f.kind != Kind.LOST or f.rank not in failed]
-    lost = [finding for finding in findings if finding.kind == Kind.LOST]
+    lost = [finding for finding in findings if not finding.pickled]
     found: list[BaseError] = []
     for finding in findings:
-        if finding.kind != Kind.LOST:
+        if finding.pickled:
             found.append(pickle.loads(finding.pickled))
         elif finding is lost[0]:
-            found.append(errors.ranks_lost(sorted(each.rank for each in lost)))
+            dead = sorted({each.rank for each in lost})
+            note = "they died, or dropped their connections: look in their output for how"
+            found.append(errors.ranks_missing(dead, timeout, dead).with_context(note))
     for other in found[1:]:
         found[0].with_related(other)
     return found[0]

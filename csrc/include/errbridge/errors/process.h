@@ -141,14 +141,15 @@ inline ::errbridge::Status rank_failed(
 inline ::errbridge::Status ranks_missing(
     ::errbridge::field::List<::errbridge::field::Int> ranks_,
     ::errbridge::field::Float timeout_,
+    ::errbridge::field::Optional<::errbridge::field::List<::errbridge::field::Int>> dead_ = {},
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{
       "errbridge.ranks_missing", ::errbridge::Kind::WorkerTimeout,
       "errbridge.errors", "WorkerTimeoutError",
-      "the ranks {ranks} did not reach the end of the block within {timeout} s",
+      "these ranks did not reach the end of the block: {ranks}",
       "",
-      "ranks timeout", "", false};
-  return ::errbridge::make_error(kEntry, where, ranks_, timeout_);
+      "ranks timeout dead", "", false};
+  return ::errbridge::make_error(kEntry, where, ranks_, timeout_, dead_);
 }
 
 inline ::errbridge::Status ranks_unreachable(

@@ -8,18 +8,6 @@
 EB_NAMESPACE_BEGIN
 namespace errors {
 
-inline ::errbridge::Status ranks_lost(
-    ::errbridge::field::List<::errbridge::field::Int> ranks_,
-    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
-  static constexpr ::errbridge::Entry kEntry{
-      "errbridge.ranks_lost", ::errbridge::Kind::WorkerTimeout,
-      "errbridge.errors", "WorkerTimeoutError",
-      "these ranks died, or dropped their connections, before the end of the block: {ranks}",
-      "look in their output, and in the system's log, for how they ended",
-      "ranks", "", true};
-  return ::errbridge::make_error(kEntry, where, ranks_);
-}
-
 inline ::errbridge::Status block_skipped(
     ::errbridge::field::List<::errbridge::field::Int> ranks_,
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
