@@ -54,18 +54,14 @@ Result<py::tuple> layout_facts(py::handle object) {
   return py::make_tuple(is_contiguous(info), overlaps_itself(info), largest_offset(info));
 }
 
-// With `fixed_rank`, "*batch" and "..." are names like any other.
-Status set_shape(Spec& spec, const Shape& shape, bool fixed_rank) {
+Status set_shape(Spec& spec, const Shape& shape) {
   if (const auto* notation = std::get_if<std::string>(&shape)) {
     spec = std::move(spec).require_shape(*notation);
     return spec.validate();
   }
   spec.shape.emplace();
   for (const Key& entry : std::get<std::vector<Key>>(shape)) {
-    tensor::Extent extent =
-        std::visit([](const auto& given) { return tensor::Extent(given); }, entry);
-    if (fixed_rank && std::exchange(extent.many, false)) extent.name = std::get<std::string>(entry);
-    spec.shape->push_back(std::move(extent));
+    std::visit([&](const auto& given) { spec.shape->emplace_back(given); }, entry);
   }
   return {};
 }
@@ -73,25 +69,20 @@ Status set_shape(Spec& spec, const Shape& shape, bool fixed_rank) {
 Status add_dtype(Spec& spec, const std::string& name) {
   if (const auto family = tensor::detail::find_family(name)) {
     spec.families.push_back(*family);
-  } else if (const auto dtype = tensor::find_dtype(name)) {
-    spec.dtypes.push_back(*dtype);
   } else {
-    std::vector<std::string> names = tensor::dtype_names();
-    names.insert(names.end(), std::begin(tensor::detail::kFamilyNames),
-                 std::end(tensor::detail::kFamilyNames));
-    return errors::unknown_dtype(name, tensor::nearest(name, std::move(names)));
+    EB_ASSIGN_OR_RETURN(const auto dtype, tensor::parse_dtype(name));
+    spec.dtypes.push_back(dtype);
   }
   return {};
 }
 
 Result<Spec> make_spec(const std::vector<std::string>& dtypes, const std::optional<Shape>& shape,
-                       bool fixed_rank, const std::optional<std::string>& device, bool contiguous,
-                       int64_t align, bool writable, bool may_overlap, int index_bits,
-                       const MeshAxes& mesh, const Shards& shards, const Rules& rules,
-                       bool optional) {
+                       const std::optional<std::string>& device, bool contiguous, int64_t align,
+                       bool writable, bool may_overlap, int index_bits, const MeshAxes& mesh,
+                       const Shards& shards, const Rules& rules, bool optional) {
   Spec spec;
   for (const std::string& name : dtypes) EB_RETURN_IF_ERROR(add_dtype(spec, name));
-  if (shape) EB_RETURN_IF_ERROR(set_shape(spec, *shape, fixed_rank));
+  if (shape) EB_RETURN_IF_ERROR(set_shape(spec, *shape));
   for (const auto& [kind, axis, values] : rules) {
     const auto key = std::visit([](const auto& given) { return tensor::AxisKey(given); }, axis);
     spec.rules.push_back({static_cast<tensor::AxisRule::Kind>(kind), key, values});
@@ -158,6 +149,8 @@ void bind_arrays(py::module_& module) {
   def(module, "copy", &copy);
   def(module, "describe", &describe_array);
   def(module, "dtype_facts", &dtype_facts);
+  module.attr("DTYPE_FAMILIES") = std::vector<std::string>(std::begin(tensor::detail::kFamilyNames),
+                                                           std::end(tensor::detail::kFamilyNames));
   def(module, "layout_facts", &layout_facts);
   def(module, "make_info", &make_info);
   def(module, "check_mesh", [](const MeshAxes& axes) { return to_mesh(axes).validate(); });

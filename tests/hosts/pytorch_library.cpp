@@ -152,6 +152,7 @@ TORCH_LIBRARY(tiles, m) {
   m.def("raise_held", kernel<&raise_held>);
   m.def("attend(Tensor q, Tensor k, Tensor? bias=None) -> Tensor");
   m.def("overwrite(Tensor(a!) x, Tensor source, str route) -> ()", kernel<&overwrite>);
+  m.def("overwrite_on_cpu(Tensor(a!) x, Tensor source, str route) -> ()");
   m.def("describe", kernel<&describe>);
 }
 
@@ -162,6 +163,7 @@ TORCH_LIBRARY_IMPL(tiles, CPU, m) {
   m.impl("inside_loop", &in_parallel<kernel<&check_tile>>);
   m.impl("in_task", &in_task);
   m.impl("outer", kernel<&outer>);
+  m.impl("overwrite_on_cpu", kernel<&overwrite>);
   m.impl("attend", kernel<&attend>);
   m.impl("checked_early", kernel<&returned>);
 }

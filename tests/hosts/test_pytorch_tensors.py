@@ -52,6 +52,45 @@ def test_backward_refuses_values_that_were_overwritten(torch, ops, route):
 
 
 @ROUTES
+@pytest.mark.filterwarnings("ignore:.*an autograd kernel was not registered")
+@pytest.mark.parametrize("name", ["overwrite", "overwrite_on_cpu"])
+def test_no_gradient_passes_through_a_write(torch, ops, route, name):
+    for part in (lambda y: y, lambda y: y[1:]):
+        y = torch.ones(4, requires_grad=True) + 1
+        getattr(ops, name)(part(y), torch.zeros(part(y).shape), route)
+        if (name, route) != ("overwrite", "signature"):
+            y.relu_()
+        with raises("errbridge.gradient_through_write", shape=[4]):
+            y.sum().backward()
+
+
+@ROUTES
+def test_a_write_inside_a_function_that_gives_its_derivative(torch, ops, route):
+    class Clear(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            ops.overwrite(x, torch.zeros(2), route)
+            context.mark_dirty(x)
+            return x
+
+        @staticmethod
+        def backward(context, gradient):
+            return 0 * gradient
+
+    weight = torch.ones(2, requires_grad=True)
+    Clear.apply(weight + 1).sum().backward()
+    assert weight.grad.tolist() == [0, 0]
+
+
+def test_pytorch_may_make_the_write_that_a_signature_allows(torch, ops):
+    weight = torch.ones(2, requires_grad=True)
+    y = weight + 1
+    ops.overwrite(y, torch.zeros(2), "signature")
+    y.zero_().sum().backward()
+    assert weight.grad.tolist() == [0, 0]
+
+
+@ROUTES
 def test_a_write_that_is_refused_does_not_count(torch, ops, route):
     x = torch.ones(1).expand(4)
     with raises("errbridge.overlaps_itself", tensor="x"):

@@ -54,7 +54,7 @@ CASE(the_rules_of_an_attention_kernel) {
   };
   const Signature signature{{"q", heads("*batch n d")},
                             {"k", heads("*batch m d").require_one_of("m", {5, 6})},
-                            {"angles", Spec(kFloat, {"...", "n", "d/2"}).as_optional()}};
+                            {"angles", Spec(kFloat, "... n d/2").as_optional()}};
   const auto packed = [](std::int64_t m, std::int64_t d) {
     return *TensorInfo::make({2, 3, m, d}, PrimDataType::Half, {},
                              Dims{9 * m * d, 3 * m * d, 3 * d, 1});

@@ -1,7 +1,9 @@
 """Each route to a tensor's memory: autograd hears of writes, and no bad pointer is used."""
 
 import contextlib
+import functools
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -77,9 +79,64 @@ def test_a_write_counts_as_one(route):
     assert_counts_once(route)
 
 
-@each(PYTHON_WRITES)
+@each(PYTHON_WRITES | PYTHON_PERMITS)
 def test_no_gradient_passes_through_a_write(route):
     assert_stops_the_gradient(route)
+
+
+def square(x):
+    x.mul_(x.clone())
+
+
+@pytest.mark.parametrize("write", [WRITES(square), lambda x: (WRITES.check(x), square(x))])
+def test_pytorch_may_make_the_write_that_a_check_allows(write):
+    def function(w):
+        y = w + 1
+        write(y[1:])
+        return y
+
+    w = torch.rand(3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(function, w)
+    assert torch.autograd.gradgradcheck(function, w)
+
+
+def triple(x):
+    x.detach().numpy()[...] *= 3
+
+
+@pytest.mark.parametrize("function", [triple, functools.partial(triple)])
+def test_a_later_operation_in_place_does_not_hide_a_kernels_write(function):
+    for call in (WRITES(function), lambda x: WRITES(function)(x=x)):
+        y = torch.ones(2, requires_grad=True) + 1
+        call(y)
+        with raises("errbridge.gradient_through_write", shape=[2]):
+            y.relu_().sum().backward()
+
+
+def test_a_checked_kernel_inside_a_function_that_gives_its_derivative():
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            WRITES(triple)(x)
+            context.mark_dirty(x)
+            return x
+
+        @staticmethod
+        def backward(context, gradient):
+            return 3 * gradient
+
+    w = torch.ones(2, requires_grad=True)
+    WRITES(lambda x: Triple.apply(x))(w + 1).sum().backward()
+    assert w.grad.tolist() == [3, 3]
+
+
+def test_a_check_keeps_no_memory_alive():
+    y = torch.ones(2, requires_grad=True) + 1
+    WRITES.check(y)
+    storage, loss = weakref.ref(y.untyped_storage()), y.mul_(2).sum()
+    del y
+    assert storage() is None
+    loss.backward()
 
 
 @each(NATIVE_WRITES)

@@ -200,7 +200,21 @@ def test_a_formula_in_a_list():
     assert check((["n", "d/2"], [3, 4]), (["d"], [8])) == {"n": 3, "d/2": 4, "d": 8}
     with only("derived_size", expected=4, actual=5):
         check((["n", "d/2"], [3, 5]), (["d"], [8]))
-    assert check(([..., "_", "_"], [1, 2, 3]), (["*batch"], [4, 5])) == {"batch": (4, 5)}
+
+
+@pytest.mark.parametrize("name", ["_", "...", "*batch", "#d", "_d"])
+def test_a_list_has_no_other_notation(name):
+    assert check(([name, "n"], [2, 3])) == {name: 2, "n": 3}
+    with only("extent_conflict", first_size=2, second_size=3):
+        check(([name, name], [2, 3]))
+    with only("input_rank", expected=1, actual=2):
+        check(([name], [2, 3]))
+
+
+@pytest.mark.parametrize("use", [DataType, Spec, lambda dtype: TensorInfo([1], dtype)])
+def test_a_short_name_for_a_dtype(use):
+    with raises("errbridge.unknown_dtype", name="bf16", nearest=["bfloat16"]):
+        use("bf16")
 
 
 def test_a_name_whose_parts_are_no_extents():

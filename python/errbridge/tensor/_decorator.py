@@ -13,12 +13,12 @@ from collections.abc import Callable, Mapping
 from inspect import Parameter
 from typing import Any
 
-from errbridge import BaseError, _core
+from errbridge import BaseError, _autograd, _core
 from errbridge.tensor import _dynamo, _settings, _tracing
 
 _SOURCE = """\
 def make(_eb_function, _eb_check, _eb_explain, _eb_Error, _eb_is_compiling, _eb_check_compiled,
-         _eb_check_by_name):
+         _eb_check_by_name, _eb_settle):
     def checked{parameters}:
         if _eb_is_compiling():
             _eb_check_compiled(_eb_check_by_name, {checked})
@@ -28,10 +28,14 @@ def make(_eb_function, _eb_check, _eb_explain, _eb_Error, _eb_is_compiling, _eb_
             except _eb_Error as _eb_error:
                 _eb_explain(_eb_error, {checked})
                 raise
-        return _eb_function({forwarded})
+        _eb_result = _eb_function({forwarded})
+        if {writes} and not _eb_is_compiling():
+            _eb_settle({checked})
+        return _eb_result
     return checked
 """
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_RUNS_LATER = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
 
 
 class Checks:
@@ -45,6 +49,7 @@ class Checks:
         name: str,
         parameters: Mapping[str, Parameter],
         specs: list[tuple[str, _core.Spec]],
+        written: list[str],
         in_order: bool,
     ) -> None:
         indices = {key: index for index, key in enumerate(parameters)}
@@ -57,6 +62,7 @@ class Checks:
             positions.append(-1 if parameter.kind is Parameter.KEYWORD_ONLY else indices[key])
             defaults.append(parameter.default)
         self.name = name
+        self.written = written
         self.check = _core.call_checker(specs, positions, in_order, defaults, _tracing.stand_in)
         self._places = {key: i if in_order else positions[i] for i, (key, _) in enumerate(specs)}
 
@@ -74,19 +80,29 @@ class Checks:
         if (caller := sys._getframe(1).f_back) is not None:
             add_names(error, arguments, caller)
 
+    def settle(self, /, *args: object, **kwargs: object) -> None:
+        """Tells autograd that the function has made its writes."""
+        for key in self.written:
+            place = self._places[key]
+            _autograd.settle_write(args[place] if 0 <= place < len(args) else kwargs.get(key))
 
-def decorate(function: Callable[..., Any], specs: list[tuple[str, _core.Spec]]) -> Any:
-    """`function`, with its arguments checked against `specs`."""
+
+def decorate(
+    function: Callable[..., Any], specs: list[tuple[str, _core.Spec]], written: list[str]
+) -> Any:
+    """`function`, with its arguments checked against `specs`. It may write those in `written`."""
+    if any(runs_later(function) for runs_later in _RUNS_LATER):
+        written = []
     parameters = inspect.signature(function).parameters
     name = getattr(function, "__qualname__", None) or type(function).__qualname__
     # Any other callable may tell an argument given by name from one given by position.
     if not isinstance(function, types.FunctionType) or not _is_as_declared(function):
-        checks = Checks(name, parameters, specs, in_order=False)
+        checks = Checks(name, parameters, specs, written, in_order=False)
         passed = "*args, **kwargs"
         wrapper = _compile(function, checks, {}, f"({passed})", passed, passed)
         return functools.wraps(function)(wrapper)
 
-    checks = Checks(name, parameters, specs, in_order=True)
+    checks = Checks(name, parameters, specs, written, in_order=True)
     bare = [Parameter(parameter.name, parameter.kind) for parameter in parameters.values()]
     if any(parameter.kind in _VARIADIC for parameter in bare):
         target = _flattened(function)
@@ -145,7 +161,9 @@ def _compile(
             checks.describe(error)
             raise
 
-    source = _SOURCE.format(parameters=parameters, checked=checked, forwarded=forwarded)
+    source = _SOURCE.format(
+        parameters=parameters, checked=checked, forwarded=forwarded, writes=bool(checks.written)
+    )
     made: dict[str, Any] = {}
     exec(compile(source, f"<signature of {checks.name}>", "exec"), scope, made)
     wrapper: types.FunctionType = made["make"](
@@ -156,6 +174,7 @@ def _compile(
         _dynamo.is_compiling,
         _dynamo.check,
         check_by_name,
+        checks.settle,
     )
     wrapper.__code__ = wrapper.__code__.replace(
         co_name=checks.name.rpartition(".")[2], co_qualname=checks.name

@@ -1,13 +1,17 @@
 """The types of a tensor's elements."""
 
+import difflib
 import enum
+import re
+from collections.abc import Sequence
 from typing import Any
 
-from errbridge import _core, errors
+from errbridge import Error, _core, errors
 from errbridge.tensor import _settings
 
 _PYTHON_TYPES = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 _OTHER_NAMES = {"bool_": "bool", "half": "float16", "double": "float64"}
+_PREFIXES = {"bf": "bfloat", "f": "float", "fp": "float", "i": "int", "u": "uint", "c": "complex"}
 
 
 class DataType(enum.Enum):
@@ -47,9 +51,7 @@ class DataType(enum.Enum):
 
     @classmethod
     def _missing_(cls, value: object) -> "DataType":
-        name = name_of(value)
-        _core.dtype_facts(name)
-        return cls(name)
+        return cls(known_name(value))
 
     def __str__(self) -> str:
         return self.value
@@ -64,8 +66,29 @@ class DataType(enum.Enum):
         return _core.dtype_facts(self.value)[1]
 
 
+_DTYPES = frozenset(dtype.value for dtype in DataType)
+
+
+def known_name(dtype: object, families: Sequence[str] = ()) -> str:
+    """As `name_of`, with an error unless that is a dtype or one of `families`."""
+    name = name_of(dtype)
+    if name not in _DTYPES and name not in families:
+        raise _unknown_dtype(name, sorted([*_DTYPES - {"null"}, *families]))
+    return name
+
+
+def _unknown_dtype(name: str, known: list[str]) -> Error:
+    """The error, with the dtypes that `name` may be short for or a slip for."""
+    wanted = re.sub(r"^[a-z]+(?=\d)", lambda short: _PREFIXES.get(short[0], short[0]), name.lower())
+    nearest = [dtype for dtype in known if re.fullmatch(rf"{re.escape(wanted)}(_.*|\d+)?", dtype)]
+    cutoff = 0.65 if wanted.isalpha() else 0.7  # A name with no width has less to match.
+    nearest = nearest or difflib.get_close_matches(wanted[:64], known, cutoff=cutoff)
+    error = errors.unknown_dtype(name, nearest)
+    return error.with_help(f"write {' or '.join(nearest)}" if nearest else "")
+
+
 def name_of(dtype: Any) -> str:
-    """Our name for any library's dtype. Whether there is such a dtype is for C++ to say."""
+    """Our name for any library's dtype. It may be no dtype that we have."""
     if isinstance(dtype, DataType):
         return dtype.value
     if isinstance(dtype, type):

@@ -5,7 +5,7 @@ from typing import Self
 
 from errbridge import _core
 from errbridge.tensor import _settings
-from errbridge.tensor._dtype import DataType, name_of
+from errbridge.tensor._dtype import DataType, known_name
 
 
 class TensorInfo:
@@ -32,7 +32,7 @@ class TensorInfo:
         # Any extension's `TensorView` parameter reads this: see errbridge/tensor/python/array.h.
         self.__errbridge_tensor__ = _core.make_info(
             _settings.integers("shape", shape),
-            name_of(dtype),
+            known_name(dtype),
             _settings.device(device),
             None if strides is None else _settings.integers("strides", strides),
             _settings.integer("address", address),

@@ -27,8 +27,7 @@ class Signature:
                 raise _settings.invalid(name, spec, "a Spec")
         self.specs: Mapping[str, Spec] = MappingProxyType(specs)
         self._native = [
-            (_settings.text("name", name), spec._native(name, fixed_rank=False))
-            for name, spec in specs.items()
+            (_settings.text("name", name), spec._native(name)) for name, spec in specs.items()
         ]
         self._check = _core.checker(self._native)
         if type(self).check is Signature.check:
@@ -43,7 +42,8 @@ class Signature:
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
         """Checks the arguments that a call passes. A parameter's own default always passes."""
-        checked: Callable[P, R] = _decorator.decorate(function, self._native)
+        written = [name for name, spec in self.specs.items() if spec.writable]
+        checked: Callable[P, R] = _decorator.decorate(function, self._native, written)
         return checked
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,16 +2,16 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from types import EllipsisType
 from typing import Any
 
 from errbridge import _core
 from errbridge.tensor import _mesh, _settings
-from errbridge.tensor._dtype import name_of
+from errbridge.tensor._dtype import known_name
 from errbridge.tensor._mesh import Mesh
 
 #: In the order of C++'s `AxisRule::Kind`.
 _RULES = ("strides", "multiple_of", "one_of")
+_FAMILIES = (*_core.DTYPE_FAMILIES, "complexfloating")  # The last is NumPy's word for "complex".
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,9 +21,8 @@ class Spec:
     #: A dtype, a family such as "floating" or "integer", or a list of those accepted.
     dtype: object = None
     #: For each axis a size, -1 for any, a name that is one size throughout a signature, or a
-    #: formula such as "d/2". "*batch" and "..." are any number of axes. One string has jaxtyping's
-    #: notation: "*batch heads d".
-    shape: str | Sequence[int | str | EllipsisType | None] | None = None
+    #: formula such as "d/2". One string has jaxtyping's notation, as in "*batch heads d".
+    shape: str | Sequence[int | str | None] | None = None
     _: dataclasses.KW_ONLY
     #: Such as "cuda:1", or "cuda" for any. Arguments with none have to share one device.
     device: object = None
@@ -51,8 +50,7 @@ class Spec:
 
     def __post_init__(self) -> None:
         if self.shape is not None and not isinstance(self.shape, str):
-            entries = ["..." if e is ... else e for e in _settings.items("shape", self.shape)]
-            object.__setattr__(self, "shape", tuple(_settings.extents(entries)))
+            object.__setattr__(self, "shape", tuple(_settings.extents(self.shape)))
         if isinstance(self.dtype, list | tuple | set | frozenset):
             object.__setattr__(self, "dtype", tuple(self.dtype))
             if not self.dtype:
@@ -60,13 +58,10 @@ class Spec:
         for setting in _RULES:
             if (rules := getattr(self, setting)) is not None:
                 object.__setattr__(self, setting, dict(_read_rules(setting, rules)))
-        self._native(None, fixed_rank=False)
+        self._native(None)
 
-    def _native(self, name: str | None, *, fixed_rank: bool = True) -> _core.Spec:
-        """The split axes are looked up once there is a name to give in an error.
-
-        A fusion's inputs have a fixed rank, so there "*batch" is a name like any other.
-        """
+    def _native(self, name: str | None) -> _core.Spec:
+        """The split axes are looked up once there is a name to give in an error."""
         dtypes = self.dtype if isinstance(self.dtype, tuple) else [self.dtype]
         shape: str | list[int | str] | None = None
         if isinstance(self.shape, str):
@@ -74,9 +69,8 @@ class Spec:
         elif self.shape is not None:
             shape = _settings.extents(self.shape)
         return _core.Spec(
-            [] if self.dtype is None else [name_of(dtype) for dtype in dtypes],
+            [] if self.dtype is None else [known_name(dtype, _FAMILIES) for dtype in dtypes],
             shape,
-            fixed_rank,
             None if self.device is None else _settings.device(self.device),
             _settings.flag("contiguous", self.contiguous),
             _settings.integer("align", 1 if self.align is None else self.align),

@@ -2,28 +2,56 @@
 #pragma once
 
 #include <ATen/core/TensorBase.h>
+#include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
+#include <errbridge/errors/memory.h>
+#include <errbridge/hosts/pytorch_raise.h>
 #include <errbridge/tensor/signature.h>
 
+#include <atomic>
 #include <tuple>
 
 EB_NAMESPACE_BEGIN
 namespace detail {
 
-// Counts each write in the tensor's version, so that a node which saved it refuses to run.
-class VersionCounter final : public tensor::WriteListener {
+// After a `Signature`'s check, a write may yet be made with one of PyTorch's own operations.
+enum class Writer : std::uint8_t { Nobody, KernelOrPyTorch, Kernel };
+
+// Counts each write in the tensor's version, so that a node which saved it refuses to run, and
+// stops the gradient from reaching the operations that made its old values.
+class AutogradListener final : public tensor::WriteListener {
  public:
-  explicit VersionCounter(const at::TensorBase& written) : written_(written) {}
+  // Autograd's modes are read here, since a worker thread that writes does not inherit them.
+  AutogradListener(const at::TensorBase& written, Writer writer)
+      : whole_(written.requires_grad() && written.is_view() ? written._base() : written),
+        has_history_(c10::GradMode::is_enabled() && whole_.requires_grad() && !whole_.is_leaf()),
+        may_be_recorded_(
+            writer == Writer::KernelOrPyTorch &&
+            !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality)) {}
 
   Status on_write() override {
     // An inference tensor has no counter, and autograd never saves one.
-    if (!written_.is_inference()) written_.unsafeGetTensorImpl()->bump_version();
+    if (!whole_.is_inference()) whole_.unsafeGetTensorImpl()->bump_version();
+    if (has_history_.exchange(false)) stop_gradient();
     return {};
   }
 
  private:
-  at::TensorBase written_;
+  void stop_gradient() const {
+    const c10::VariableVersion counter = whole_.unsafeGetTensorImpl()->version_counter();
+    tensor::Dims shape;
+    shape.assign(whole_.sizes().data(), whole_.sizes().size());
+    whole_.register_hook([counter, shape, version = counter.current_version(),
+                          may_be_recorded = may_be_recorded_](const at::TensorBase& /*gradient*/) {
+      if (may_be_recorded && counter.current_version() != version) return;
+      throw_to_pytorch(errors::gradient_through_write(shape));
+    });
+  }
+
+  at::TensorBase whole_;
+  std::atomic<bool> has_history_;
+  bool may_be_recorded_;
 };
 
 inline tensor::Device device_of(c10::Device device) {
@@ -64,7 +92,7 @@ inline void read_layout(const at::TensorBase& source, tensor::TensorView& view) 
 }
 
 // Gives a view its address, once its elements are known to lie in the tensor's storage.
-inline void find_memory(const at::TensorBase& source, bool may_write, tensor::TensorView& view) {
+inline void find_memory(const at::TensorBase& source, Writer writer, tensor::TensorView& view) {
   using Key = c10::DispatchKey;
   constexpr c10::DispatchKeySet kTransforms(
       {Key::FuncTorchBatched, Key::FuncTorchGradWrapper, Key::Batched, Key::Functionalize});
@@ -83,15 +111,16 @@ inline void find_memory(const at::TensorBase& source, bool may_write, tensor::Te
     return;
   }
   if (storage.data() == nullptr) return;  // A subclass that wraps other tensors.
+  const bool may_write = writer != Writer::Nobody;
   // A lazy clone shares its memory until someone asks for that to write to.
   const void* first = may_write ? storage.mutable_data() : storage.data();
   view.address = reinterpret_cast<std::uintptr_t>(first) + offset * element;
   view.has_memory = true;
-  if (may_write) view.listener = std::make_shared<VersionCounter>(source);
+  if (may_write) view.listener = std::make_shared<AutogradListener>(source, writer);
 }
 
 template <class Name>
-Result<tensor::TensorView> view_of(const at::TensorBase& source, const Name& name, bool may_write) {
+Result<tensor::TensorView> view_of(const at::TensorBase& source, const Name& name, Writer writer) {
   EB_CHECK(source.defined(), errors::missing_input(name));
   EB_CHECK(!source.is_nested(), errors::not_strided(name));
   const auto spellings = c10::getDtypeNames(source.scalar_type());
@@ -104,7 +133,7 @@ Result<tensor::TensorView> view_of(const at::TensorBase& source, const Name& nam
   view.writable = !source.is_inference() || c10::InferenceMode::is_enabled();
   read_layout(source, view);
   EB_RETURN_IF_ERROR(view.validate(name));
-  if (view.quirk != tensor::Quirk::NotStrided) find_memory(source, may_write, view);
+  if (view.quirk != tensor::Quirk::NotStrided) find_memory(source, writer, view);
   return view;
 }
 
@@ -114,7 +143,8 @@ inline std::optional<tensor::TensorView> argument_for(const tensor::Parameter& p
                                                       ErrorList& found) {
   if (!source.defined()) return std::nullopt;
   const Result<tensor::TensorView> view =
-      view_of(source, tensor::detail::ParameterName{parameter}, parameter.spec.writable);
+      view_of(source, tensor::detail::ParameterName{parameter},
+              parameter.spec.writable ? Writer::KernelOrPyTorch : Writer::Nobody);
   if (view.ok()) return *view;
   found.add(view.status());
   return std::nullopt;
@@ -160,10 +190,10 @@ Result<Extents> check_foreign(const Signature& signature, const Arguments&... ar
 namespace pytorch {
 
 // A view of the tensor, which is valid while its storage stays as it is. Each write that a check
-// allows to the view counts in the tensor's version. `name` is for errors.
+// allows to the view is one that autograd hears of. `name` is for errors.
 template <class Name>
 Result<tensor::TensorView> view(const at::TensorBase& source, const Name& name) {
-  return detail::view_of(source, name, true);
+  return detail::view_of(source, name, detail::Writer::Kernel);
 }
 
 }  // namespace pytorch

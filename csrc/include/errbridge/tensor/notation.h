@@ -7,9 +7,9 @@
 
 EB_TENSOR_BEGIN
 
-// A size, -1 or "_" for any, or a name that stands for one size throughout a signature. A formula
-// over other names of the signature, such as "d/2", gives a size. "*batch" is any number of axes,
-// which are the same throughout, and "..." is any axes at all.
+// A size, -1 for any, or a name that stands for one size throughout a signature. A formula over
+// other names of the signature, such as "d/2", gives a size. Only a shape that is one string has
+// the rest of jaxtyping's notation: here "_", "..." and "*batch" are names like any other.
 struct Extent {
   std::int64_t size = -1;
   std::string name;
@@ -21,12 +21,7 @@ struct Extent {
   template <class T, detail::If<detail::is_integer<T>> = 0>
   Extent(T fixed) : size(static_cast<std::int64_t>(fixed)) {}
   template <class T, detail::If<detail::is_text<T>> = 0>
-  Extent(const T& named) : name(detail::text_of(named)) {
-    const bool starred = name.rfind('*', 0) == 0 && detail::is_identifier(name.substr(1));
-    many = starred || name == "...";
-    if (starred) name.erase(0, 1);
-    if (name == "..." || name == "_") name.clear();
-  }
+  Extent(const T& named) : name(detail::text_of(named)) {}
 };
 
 namespace detail {

@@ -101,7 +101,7 @@ struct ShapeRules {
     EB_RETURN_IF_ERROR(spec.validate());
     const std::size_t count = spec.shape ? spec.shape->size() : 0;
     EB_ASSIGN_OR_RETURN(auto splits, splits_of(spec.mesh, spec.shards, count, name));
-    const std::vector<Extent> extents = spec.shape.value_or(std::vector<Extent>{"..."});
+    const std::vector<Extent> extents = spec.shape ? *spec.shape : *parse_shape("...");
     splits.resize(extents.size());
     for (std::size_t entry = 0; entry < extents.size(); ++entry) {
       const Extent& extent = extents[entry];

@@ -80,7 +80,9 @@ class Array {
   }
   // The same for a write that may yet be made with the library's own operations.
   Status count_possible_write() const {
-    return torch_tensor_ != nullptr ? detail::increment_version(torch_tensor_) : Status();
+    return torch_tensor_ != nullptr
+               ? detail::count_write_once(torch_tensor_, "count_possible_write")
+               : Status();
   }
 
   // What has to live for as long as the view is used, besides the array. Borrowed, and may be null.
@@ -189,10 +191,12 @@ class Array {
   static Ref export_capsule(PyObject* method) noexcept {
     const Ref none(PyTuple_New(0));
     const Ref options(none ? Py_BuildValue("{s(ii)}", "max_version", 1, 1) : nullptr);
-    Ref capsule(options ? PyObject_Call(method, none.get(), options.get()) : nullptr);
+    Ref capsule(
+        options ? detail::or_park([&] { return PyObject_Call(method, none.get(), options.get()); })
+                : nullptr);
     if (capsule || PyErr_ExceptionMatches(PyExc_TypeError) == 0) return capsule;
     PyErr_Clear();  // A producer from before DLPack 1 does not know the keyword.
-    return Ref(PyObject_CallNoArgs(method));
+    return Ref(detail::or_park([&] { return PyObject_CallNoArgs(method); }));
   }
 
   // The capsule is not consumed, so its own destructor frees the tensor.

@@ -11,7 +11,8 @@ namespace detail {
 
 inline Status call_on(PyObject* tensor, const char* module, const char* function) {
   const Ref callable = demand(Ref(PyImport_ImportModule(module)).get(), function);
-  return callable && Ref(PyObject_CallOneArg(callable.get(), tensor)) ? Status() : fetch_error();
+  const auto call = [&] { return PyObject_CallOneArg(callable.get(), tensor); };
+  return callable && Ref(or_park(call)) ? Status() : fetch_error();
 }
 
 // Any node that has saved the tensor will refuse to run.
@@ -20,12 +21,12 @@ inline Status increment_version(PyObject* tensor) {
 }
 
 // Besides that, the operations that made the tensor no longer account for its values.
-inline Status count_write_once(PyObject* tensor) {
+inline Status count_write_once(PyObject* tensor, const char* function = "count_write") {
   const Ref requires_grad = demand(tensor, "requires_grad");
   if (!requires_grad) return fetch_error();
   if (requires_grad.get() != Py_True) return increment_version(tensor);
   constexpr const char* kModule = "errbridge._autograd";
-  if (Ref(PyImport_ImportModule(kModule))) return call_on(tensor, kModule, "count_write");
+  if (Ref(PyImport_ImportModule(kModule))) return call_on(tensor, kModule, function);
   if (PyErr_ExceptionMatches(PyExc_ModuleNotFoundError) == 0) return fetch_error();
   PyErr_Clear();  // An extension may run where errbridge is not installed.
   return increment_version(tensor);
