@@ -1,6 +1,7 @@
 """Tells PyTorch's autograd of a write that it did not see.
 
-Built extensions call `count_write`, from errbridge/tensor/python/autograd.h, so its name stays.
+Built extensions call `count_write` and `count_possible_write`, from
+errbridge/tensor/python/autograd.h, so those names stay.
 """
 
 import functools
@@ -29,6 +30,10 @@ def _overwrite() -> Any:
                 raise errors.gradient_through_write(context.shape)
             return gradient
 
+        @staticmethod
+        def jvp(context: Any, tangent: Any) -> Any:
+            raise errors.gradient_through_write(context.shape)
+
     return Overwritten.apply
 
 
@@ -48,6 +53,18 @@ def _whole(tensor: Any) -> Any:
     return tensor if tensor._base is None else tensor._base
 
 
+def _is_traced(tensor: Any) -> bool:
+    """Whether a node of ours would end up in a traced program, or break a transformation."""
+    torch = sys.modules["torch"]
+    make_fx = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    return bool(
+        torch.jit.is_tracing()
+        or (make_fx is not None and make_fx.get_proxy_mode() is not None)
+        or torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+    )
+
+
 def count_write(tensor: Any) -> Any:
     """Makes `backward` refuse any gradient that the write to `tensor` has made wrong.
 
@@ -65,10 +82,8 @@ def count_write(tensor: Any) -> Any:
 
 def count_possible_write(tensor: Any) -> None:
     """As `count_write`, but the gradient passes if PyTorch itself goes on to write the tensor."""
-    torch = sys.modules["torch"]
-
-    if torch.jit.is_tracing():  # A trace with a Python node in it cannot be saved.
-        torch.autograd.graph.increment_version(tensor)
+    if _is_traced(tensor):
+        sys.modules["torch"].autograd.graph.increment_version(tensor)
     elif (node := count_write(tensor)) is not None:
         node.errbridge_permit = _Permit(_whole(tensor))
 

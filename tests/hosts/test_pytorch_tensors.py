@@ -58,7 +58,7 @@ def test_no_gradient_passes_through_a_write(torch, ops, route, name):
     for part in (lambda y: y, lambda y: y[1:]):
         y = torch.ones(4, requires_grad=True) + 1
         getattr(ops, name)(part(y), torch.zeros(part(y).shape), route)
-        if (name, route) != ("overwrite", "signature"):
+        if route != "signature":
             y.relu_()
         with raises("errbridge.gradient_through_write", shape=[4]):
             y.sum().backward()

@@ -8,6 +8,8 @@ import weakref
 import numpy as np
 import pytest
 import torch
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing._internal.two_tensor import TwoTensor
 
 from errbridge.fusion import FusionDefinition, _libraries
@@ -128,6 +130,33 @@ def test_a_checked_kernel_inside_a_function_that_gives_its_derivative():
     w = torch.ones(2, requires_grad=True)
     WRITES(lambda x: Triple.apply(x))(w + 1).sum().backward()
     assert w.grad.tolist() == [3, 3]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+def test_a_check_to_write_leaves_transformations_alone():
+    double = WRITES(lambda x: x.mul_(2))
+    w = torch.ones(2, requires_grad=True)
+
+    def function(x):
+        return double(x + 1)
+
+    with forward_ad.dual_level():
+        result = function(forward_ad.make_dual(w, torch.ones(2)))
+        assert forward_ad.unpack_dual(result).tangent.tolist() == [2, 2]
+    captured = w + 1
+    assert torch.vmap(lambda x: x + double(captured))(torch.ones(1, 2)).tolist() == [[5, 5]]
+    assert len(make_fx(function)(w).graph.nodes) == 4
+    assert "Overwritten" not in str(torch.jit.trace(function, w).graph)
+
+
+def test_a_library_says_why_it_has_no_memory_to_give():
+    import jax.numpy as jnp
+
+    deleted = jnp.ones(2)
+    deleted.delete()
+    with raises("errbridge.no_memory", tensor="src") as caught:
+        copy_into(np.ones(2, "float32"), deleted)
+    assert isinstance(caught.error.__cause__, BufferError)
 
 
 def test_a_check_keeps_no_memory_alive():

@@ -22,13 +22,11 @@ enum class Writer : std::uint8_t { Nobody, KernelOrPyTorch, Kernel };
 // stops the gradient from reaching the operations that made its old values.
 class AutogradListener final : public tensor::WriteListener {
  public:
-  // Autograd's modes are read here, since a worker thread that writes does not inherit them.
+  // The grad mode is read here, since a worker thread that writes does not inherit it.
   AutogradListener(const at::TensorBase& written, Writer writer)
       : whole_(written.requires_grad() && written.is_view() ? written._base() : written),
         has_history_(c10::GradMode::is_enabled() && whole_.requires_grad() && !whole_.is_leaf()),
-        may_be_recorded_(
-            writer == Writer::KernelOrPyTorch &&
-            !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality)) {}
+        may_be_recorded_(writer == Writer::KernelOrPyTorch) {}
 
   Status on_write() override {
     // An inference tensor has no counter, and autograd never saves one.

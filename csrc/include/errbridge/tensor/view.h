@@ -40,6 +40,7 @@ struct Wrapper {
   enum Kind : std::uint8_t { None, Subclass, Transform };
   Kind kind = None;
   std::string type;  // Of a subclass.
+  Status refusal;    // Why its library would not export the memory, if it said.
 };
 
 // As a parameter of a bound function it is valid until that function returns.
@@ -64,7 +65,7 @@ struct TensorView : TensorInfo {
     if (EB_UNLIKELY(!has_memory || address == 0) && count() != 0) {
       EB_CHECK(wrapper.kind != Wrapper::Subclass, errors::wrapper_tensor(name, wrapper.type));
       EB_CHECK(wrapper.kind != Wrapper::Transform, errors::transformed_tensor(name));
-      return errors::no_memory(name);
+      return errors::no_memory(name).with_cause(wrapper.refusal);
     }
     return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   }

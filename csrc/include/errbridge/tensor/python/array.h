@@ -157,7 +157,11 @@ class Array {
       refusal = fetch_error();
       if (detail::Access::record(refusal)->interrupt) return refusal;
     }
-    if (describable) return detail::read_description(object, name, view);
+    if (describable) {
+      EB_RETURN_IF_ERROR(detail::read_description(object, name, view));
+      view.wrapper.refusal = std::move(refusal);
+      return {};
+    }
     const std::string_view type_name = type->tp_name;
     return refusal.ok() ? errors::not_a_tensor(name, position, type_name)
                         : errors::export_failed(name, type_name).with_cause(refusal);

@@ -40,7 +40,7 @@ inline void find_torch_memory(PyObject* object, PyObject* plain_class, tensor::T
   const Ref plain_handler = demand(plain_class, "__torch_dispatch__");
   if (demand(as_object(type), "__torch_dispatch__").get() != plain_handler.get()) {
     if (base_named(type, "FakeTensor") == nullptr)
-      view.wrapper = {Wrapper::Subclass, type->tp_name};
+      view.wrapper = {Wrapper::Subclass, type->tp_name, {}};
     return;
   }
   const Ref get_storage = demand(object, "untyped_storage");
