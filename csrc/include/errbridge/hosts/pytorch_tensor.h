@@ -1,4 +1,4 @@
-// An `at::Tensor` as a `TensorView`. Part of pytorch.h.
+// An `at::Tensor` as a `TensorView`. Part of pytorch.h, which includes pytorch_raise.h first.
 #pragma once
 
 #include <ATen/core/TensorBase.h>
@@ -6,7 +6,6 @@
 #include <c10/core/InferenceMode.h>
 
 #include <errbridge/errors/memory.h>
-#include <errbridge/hosts/pytorch_raise.h>
 #include <errbridge/tensor/signature.h>
 
 #include <atomic>
