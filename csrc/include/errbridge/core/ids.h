@@ -13,7 +13,12 @@ struct TensorId {
   constexpr TensorId() noexcept = default;
   // A template, so that any integer type fits between braces.
   template <class Integer, class = decltype(Integer{} % 2)>
-  constexpr explicit TensorId(Integer id) noexcept : value(static_cast<std::int64_t>(id)) {}
+#if defined(__CUDACC__)
+  __host__ __device__  // A kernel names a tensor when it reports a fault.
+#endif
+      constexpr explicit TensorId(Integer id) noexcept
+      : value(static_cast<std::int64_t>(id)) {
+  }
 
   friend constexpr bool operator==(TensorId a, TensorId b) noexcept { return a.value == b.value; }
   friend constexpr bool operator!=(TensorId a, TensorId b) noexcept { return a.value != b.value; }
