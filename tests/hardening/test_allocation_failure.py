@@ -25,7 +25,8 @@ def attempt(first, end):
     except MemoryError:
         return "memory"
     except SystemError as lost:  # CPython can lose a MemoryError as it leaves a Python function.
-        return "memory" if "<function refuse" in str(lost) else repr(lost)
+        in_callback = "<function refuse" in str(lost) or "callback of function" in str(lost)
+        return "memory" if in_callback else repr(lost)
     return "success"
 
 {warm}

@@ -16,6 +16,6 @@
     exceptions   the base class
     kinds        the built-in classes
 
-All of them load with `errbridge`, and none imports anything later: an error may be raised, printed
-or copied at shutdown, when imports no longer work.
+All of them load with `errbridge`, since an error may be raised or printed at shutdown, when imports
+no longer work. Only `json` and `pickle`, which are slow to import, wait until they are needed.
 """

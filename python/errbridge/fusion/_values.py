@@ -10,6 +10,8 @@ from errbridge.tensor import DataType
 
 if TYPE_CHECKING:
     from errbridge.fusion._recorder import Recorder
+else:
+    Recorder = Any  # Its module imports this one, and `get_type_hints` needs some value.
 
 
 def _unary(kind: str) -> Callable[[Any], Any]:
