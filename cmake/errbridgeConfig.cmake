@@ -37,7 +37,8 @@ endfunction()
 # errbridge_add_catalog(<target> <folder> [DESTINATION <folder>])
 #
 # Links <target> to the headers, lets it include <NAMESPACE/errors.h>, and installs the catalog's
-# Python module. DESTINATION receives the module; by default it is the module's own package under
+# Python module. With `in_kernel` entries, its kernels can include <NAMESPACE/faults.h> as well.
+# DESTINATION receives the module; by default it is the module's own package under
 # the install prefix. Editing the catalog makes the next build generate again, and only the headers
 # that changed are rewritten. The target's ERRBRIDGE_PYTHON_DIR property is the import path of the
 # module in the build tree.

@@ -75,7 +75,7 @@ _LAZY_NAMES = {
     "get_cmake_dir": "_install",
     "get_include": "_install",
 }
-_SUBMODULES = ("distributed", "errors", "fusion", "naming", "tensor", "testing")
+_SUBMODULES = ("distributed", "errors", "faults", "fusion", "naming", "tensor", "testing")
 
 if TYPE_CHECKING:
     from errbridge._diagnosis.chain import diagnose

@@ -19,6 +19,8 @@ BINDERS = ["pybind11/", "nanobind/", "errbridge/pybind11.h", "errbridge/nanobind
 CPP = {
     "include/errbridge/": BRIDGE,
     "include/errbridge/errors": ENTRIES,
+    "include/errbridge/fault_sink.h": ["errbridge/core/ids.h"],
+    "include/errbridge/fault_status.h": [*ENTRIES, "errbridge/fault_sink.h"],
     "include/errbridge/python": [*BRIDGE, *ENTRIES, *PYTHON],
     "include/errbridge/python/pybind11": [*ENTRIES, *PYTHON, "pybind11/"],
     "include/errbridge/python/nanobind": [*ENTRIES, *PYTHON, "nanobind/"],

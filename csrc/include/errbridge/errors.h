@@ -10,6 +10,7 @@
 #include <errbridge/errors/diagnosis.h>
 #include <errbridge/errors/dispatch.h>
 #include <errbridge/errors/execution.h>
+#include <errbridge/errors/faults.h>
 #include <errbridge/errors/inputs.h>
 #include <errbridge/errors/interop.h>
 #include <errbridge/errors/kinds.h>

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from errbridge.catalog import _builtin, _cpp, _output, _python, _snapshot
+from errbridge.catalog import _builtin, _cpp, _kernels, _output, _python, _snapshot
 from errbridge.catalog._load import load
 
 
@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--cpp-out",
         type=Path,
         metavar="DIR",
-        help="an include folder, to receive NAMESPACE/errors.h and NAMESPACE/errors/",
+        help="an include folder, to receive NAMESPACE/errors.h, errors/ and, for kernels, faults.h",
     )
     parser.add_argument(
         "--python-out",
@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for option, what in (
         ("--header", "one header with every entry"),
+        ("--faults-header", "the reporters of `in_kernel` entries, for kernels to include"),
         ("--module", "the Python module"),
         ("--snapshot", f"the pages, named NAME{_snapshot.SUFFIX}, to install beside the module"),
         ("--depfile", "a Makefile rule that lists the catalog's files and folders"),
@@ -39,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     catalog = load(arguments.catalog)
-    named = [arguments.header, arguments.module, arguments.snapshot]
+    named = [arguments.header, arguments.module, arguments.snapshot, arguments.faults_header]
     if not any([arguments.cpp_out, arguments.python_out, *named]):
         arguments.usage_error(
             "give --cpp-out, --python-out or both, or name files with --header and --module"
@@ -55,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.cpp_out is not None:
         folder = arguments.cpp_out / catalog.namespace
         files |= {folder / name: text for name, text in _cpp.headers(catalog).items()}
-        owned += (folder / "errors").glob("*.h")
+        owned += [*(folder / "errors").glob("*.h"), folder / _kernels.HEADER]
         if catalog.is_builtin:
             files[folder / _builtin.KINDS_HEADER] = _builtin.kinds_header()
     if arguments.python_out is not None:
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
             files[module.parent / _builtin.OWN_ENTRIES] = _builtin.own_entries(catalog)
         else:
             files[module.with_suffix(_snapshot.SUFFIX)] = _snapshot.dumps(catalog)
-    writers = (_cpp.single_header, _python.module, _snapshot.dumps)
+    writers = (_cpp.single_header, _python.module, _snapshot.dumps, _kernels.header)
     files |= {path: write(catalog) for path, write in zip(named, writers, strict=True) if path}
     if arguments.depfile is not None:
         files[arguments.depfile] = _output.depfile(next(iter(files)), catalog.inputs)

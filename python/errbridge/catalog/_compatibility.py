@@ -40,6 +40,8 @@ def faults(old: Catalog, new: Catalog) -> Iterator[Fault]:
             yield now.place.fault(
                 f"it has left the header errors/{entry.component}.h, which C++ includes"
             )
+        if entry.in_kernel and not now.in_kernel:
+            yield now.place.fault("it is no longer `in_kernel`, so kernels lose its reporter")
         for cause in _field_changes(entry, now):
             yield now.place.fault(cause, "fields")
 

@@ -6,6 +6,7 @@ A catalog's text appears in string literals only, never in comments, and always 
 import re
 from collections.abc import Iterable
 
+from errbridge.catalog import _kernels
 from errbridge.catalog._model import FIELD_TYPES, Catalog, Entry, Field
 from errbridge.catalog._output import BANNER
 
@@ -34,13 +35,8 @@ def _parameter(field: Field, name: str) -> str:
     return f"{spelling} {name}"
 
 
-def _parameter_name(field: Field, index: int) -> str:
-    """A name that no header takes for a macro, as glibc does `errno` and `st_mtime`."""
-    return f"{field.name}{index}" if field.name.endswith("_") else f"{field.name}_"
-
-
 def _constructor(catalog: Catalog, entry: Entry) -> str:
-    names = [_parameter_name(field, index) for index, field in enumerate(entry.fields)]
+    names = entry.parameter_names
     parameters = "".join(f"    {text},\n" for text in map(_parameter, entry.fields, names))
     keys = " ".join(field.name for field in entry.fields)
     return f"""\
@@ -72,9 +68,57 @@ def _header(catalog: Catalog, entries: Iterable[Entry]) -> str:
     )
 
 
+def _fault_case(catalog: Catalog, entry: Entry) -> str:
+    lines, arguments = [], []
+    for index, (field, name) in enumerate(zip(entry.fields, entry.parameter_names, strict=True)):
+        spelling = f"::errbridge::field::{FIELD_TYPES[field.element].cpp}"
+        lines.append(f"const auto {name} = fault.field<{spelling}>({index});")
+        lines += [] if field.optional else [f"if (!{name}) break;"]
+        arguments.append(name if field.optional else f"*{name}")
+    constructor = f"::{catalog.namespace}::errors::{entry.name}"
+    lines.append(f"return {constructor}({', '.join([*arguments, 'where'])});")
+    body = "".join(f"        {line}\n" for line in lines)
+    return f"      case {_kernels.identity(catalog, entry)}ULL: {{\n{body}      }}\n"
+
+
+def _fault_status(catalog: Catalog, reporters: str) -> str:
+    """`faults::status`, after the text that brings the reporters. Empty if there are none."""
+    if not (entries := _kernels.entries(catalog)):
+        return ""
+    return f"""
+#include <errbridge/fault_status.h>
+{reporters}
+// NOLINTBEGIN
+namespace {catalog.namespace}::faults {{
+
+// Success, or the fault with the lowest position. The sink is in the host's memory, and every
+// kernel that writes to it has ended.
+inline ::errbridge::Status status(
+    const ::errbridge::FaultSink& sink,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {{
+  const auto describe = [&](const ::errbridge::in_kernel::Fault& fault) {{
+    switch (fault.entry) {{
+{"".join(_fault_case(catalog, entry) for entry in entries)}    }}
+    return ::errbridge::Status();
+  }};
+  return ::errbridge::in_kernel::status(sink, {_literal(catalog.python_module)}, where, describe);
+}}
+
+inline ::errbridge::Status status(
+    const ::errbridge::FaultSink* sink,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {{
+  return sink != nullptr ? status(*sink, where) : ::errbridge::Status();
+}}
+
+}}  // namespace {catalog.namespace}::faults
+// NOLINTEND
+"""
+
+
 def single_header(catalog: Catalog) -> str:
     """A header with every entry, which includes no other generated one."""
-    return _header(catalog, catalog.entries.values())
+    constructors = _header(catalog, catalog.entries.values())
+    return constructors + _fault_status(catalog, _kernels.reporters(catalog))
 
 
 def headers(catalog: Catalog) -> dict[str, str]:
@@ -84,4 +128,7 @@ def headers(catalog: Catalog) -> dict[str, str]:
         members[entry.component].append(entry)
     files = {f"errors/{name}.h": _header(catalog, entries) for name, entries in members.items()}
     includes = "".join(f"#include <{catalog.namespace}/{name}>\n" for name in files)
-    return {"errors.h": _HEAD + includes, **files}
+    status = _fault_status(catalog, f"#include <{catalog.namespace}/{_kernels.HEADER}>\n")
+    if status:
+        files[_kernels.HEADER] = _kernels.header(catalog)
+    return {"errors.h": _HEAD + includes + status, **files}

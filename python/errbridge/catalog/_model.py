@@ -106,6 +106,7 @@ class Entry(NamedTuple):
     message: str
     help: str
     fatal: bool
+    in_kernel: bool
     free_text: bool  # a page for a kind's own code, which has no constructor
     explanation: str
     failing: str
@@ -115,6 +116,12 @@ class Entry(NamedTuple):
     tested_by: str
     varies: tuple[str, ...]
     allow: tuple[str, ...]
+
+    @property
+    def parameter_names(self) -> list[str]:
+        """For C++: names that no header takes for a macro, as glibc does `errno` and `st_mtime`."""
+        names = enumerate(field.name for field in self.fields)
+        return [f"{name}{index}" if name.endswith("_") else f"{name}_" for index, name in names]
 
 
 @dataclasses.dataclass

@@ -8,7 +8,7 @@ from errbridge._bridge.text import escape
 from errbridge.catalog import _prose
 from errbridge.catalog._model import STANDARD, Catalog, Entry, written
 from errbridge.catalog._output import BANNER
-from errbridge.catalog._plain import ancestors_of, backticks, needs_sentence, span
+from errbridge.catalog._plain import ancestors_of, backticks, kernel_sentence, needs_sentence, span
 
 _HEAD = f"<!-- {BANNER} -->\n\n"
 
@@ -41,6 +41,7 @@ def _page(catalog: Catalog, entry: Entry, report: str | None) -> Iterator[str]:
     if entry.fields:
         rows = "".join(f"\n| `{field.name}` | `{field.type}` |" for field in entry.fields)
         yield f"| Field | Type |\n|---|---|{rows}"
+    yield kernel_sentence(catalog, entry)
     if entry.failing or entry.cpp:
         yield "## Failing example"
         yield needs_sentence(entry)

@@ -25,6 +25,11 @@ def needs_sentence(entry: Entry) -> str:
     )
 
 
+def kernel_sentence(catalog: Catalog, entry: Entry) -> str:
+    reporter = f"{catalog.namespace}::faults::{entry.name}"
+    return f"A kernel reports it with `{reporter}`." if entry.in_kernel else ""
+
+
 def ancestors_of(catalog: Catalog, entry: Entry) -> list[str]:
     """The classes above an entry's. For a standard class, the module has one derived from it."""
     lineage = catalog.lineage(entry.class_name)
@@ -43,6 +48,7 @@ def page(catalog: Catalog, entry: Entry) -> str:
         f"    {entry.message}" + (f"\n    help: {entry.help}" if entry.help else ""),
         entry.explanation.strip(),
         section("Fields", "\n".join(f"{field.name}: {field.type}" for field in entry.fields)),
+        kernel_sentence(catalog, entry),
         needs_sentence(entry),
         section("In C++", entry.cpp),
         section("Failing example", entry.failing),

@@ -9,7 +9,7 @@ import re
 from textwrap import indent
 
 from errbridge._bridge.classes import KINDS
-from errbridge.catalog import _embedded, _hints, _layout
+from errbridge.catalog import _embedded, _hints, _kernels, _layout
 from errbridge.catalog._layout import BRIDGE, LocalClass, is_bridged
 from errbridge.catalog._model import (
     BASE_CLASS,
@@ -81,7 +81,18 @@ class _Writer:
             parts.append(inspect.getsource(_embedded._derive))
         parts += map(self._class, self._classes)
         parts += map(self._constructor, self._entries)
+        if _kernels.entries(self._catalog):
+            parts.append(self._in_kernel())
         return "\n\n".join(parts)
+
+    def _in_kernel(self) -> str:
+        """What `errbridge.faults` reads."""
+        rows = "".join(
+            f"    {_kernels.identity(self._catalog, entry)}: "
+            f"({entry.name}, {tuple(field.type for field in entry.fields)!a}),\n"
+            for entry in _kernels.entries(self._catalog)
+        )
+        return f"_IN_KERNEL = {{\n{rows}}}\n_REPORTERS = {_kernels.reporters(self._catalog)!a}\n"
 
     def _head(self) -> str:
         catalog = self._catalog

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from errbridge._bridge import template
-from errbridge.catalog import _names
+from errbridge.catalog import _kernels, _names
 from errbridge.catalog._faults import Fault, Speller, hint, quoted
 from errbridge.catalog._model import (
     FIELD_TYPES,
@@ -37,6 +37,7 @@ _ENTRY_KEYS = {
     "help": str,
     "fields": dict,
     "fatal": bool,
+    "in_kernel": bool,
     "free_text": bool,
     "explanation": str,
     "failing": str,
@@ -230,6 +231,9 @@ def read_entry(name: str, component: str, table: Table, place: Place, faults: li
             reader.fault(cause, "message")
         if field.name == reader["class"]:
             reader.fault(f"field `{field.name}` has the name of the class", "fields", field.name)
+    if reader["in_kernel"]:
+        for cause, keys in _kernels.objections(fields):
+            reader.fault(cause, *keys)
     return Entry(
         name=name,
         component=component,
@@ -239,6 +243,7 @@ def read_entry(name: str, component: str, table: Table, place: Place, faults: li
         message=reader.required("message"),
         help=reader["help"],
         fatal=reader["fatal"],
+        in_kernel=reader["in_kernel"],
         free_text=reader["free_text"],
         explanation=reader["explanation"],
         failing=reader["failing"],

@@ -1,0 +1,85 @@
+"""What an `in_kernel` entry may hold, and the reporters that kernels call for it."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+from errbridge.catalog._model import FIELD_TYPES, Catalog, Entry, Field
+from errbridge.catalog._output import BANNER
+
+HEADER = "faults.h"
+MOST_FIELDS = 8  # As in errbridge/fault_sink.h.
+_TYPES = ("int", "float", "bool", "bytes", "tensor")
+
+
+def objections(fields: Sequence[Field]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Why a sink cannot hold these fields, each with the keys of its place."""
+    for field in fields:
+        if field.is_list or field.element not in _TYPES:
+            cause = (
+                f"field `{field.name}` is of type `{field.type}`, which a kernel cannot report; "
+                "an `in_kernel` entry takes `int`, `float`, `bool`, `bytes` and `tensor`"
+            )
+            yield cause, ("fields", field.name)
+    if len(fields) > MOST_FIELDS:
+        cause = f"there are {len(fields)} fields, and an `in_kernel` entry holds {MOST_FIELDS}"
+        yield cause, ("fields",)
+
+
+def entries(catalog: Catalog) -> list[Entry]:
+    return [entry for entry in catalog.entries.values() if entry.in_kernel]
+
+
+def identity(catalog: Catalog, entry: Entry) -> str:
+    """The number by which a sink knows an entry, as C++ and Python both spell it.
+
+    Built kernels hold it, so it survives every change that `check --against` allows.
+    """
+    required = (f"{field.name}:{field.type}" for field in entry.fields if not field.optional)
+    return (
+        "0x" + hashlib.sha256(" ".join([catalog.code(entry), *required]).encode()).hexdigest()[:16]
+    )
+
+
+def _parameter(field: Field, name: str) -> str:
+    spelling = f"::errbridge::in_kernel::{FIELD_TYPES[field.element].cpp}"
+    if field.optional:
+        return f"::errbridge::in_kernel::Optional<{spelling}> {name} = {{}}"
+    return f"{spelling} {name}"
+
+
+def _reporter(catalog: Catalog, entry: Entry) -> str:
+    names = entry.parameter_names
+    parameters = "".join(f",\n    {text}" for text in map(_parameter, entry.fields, names))
+    arguments = ", ".join(["sink", f"{identity(catalog, entry)}ULL", "position", *names])
+    return f"""\
+EB_IN_KERNEL void {entry.name}(
+    ::errbridge::FaultSink* sink,
+    ::errbridge::in_kernel::Int position{parameters}) {{
+  ::errbridge::in_kernel::report({arguments});
+}}
+
+"""
+
+
+def reporters(catalog: Catalog) -> str:
+    """C++ that follows errbridge/fault_sink.h. Its guard lets a source have it twice."""
+    guard = f"EB_FAULTS_OF_{catalog.namespace}"
+    functions = "".join(_reporter(catalog, entry) for entry in entries(catalog))
+    return f"""\
+#ifndef {guard}
+#define {guard}
+// NOLINTBEGIN
+namespace {catalog.namespace} {{
+namespace faults {{
+
+{functions}}}  // namespace faults
+}}  // namespace {catalog.namespace}
+// NOLINTEND
+#endif
+"""
+
+
+def header(catalog: Catalog) -> str:
+    """The text of <NAMESPACE/faults.h>."""
+    head = f"// {BANNER}\n// clang-format off\n#include <errbridge/fault_sink.h>\n\n"
+    return head + reporters(catalog)

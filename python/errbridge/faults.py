@@ -1,0 +1,170 @@
+"""Fault sinks, for kernels that are compiled and launched from Python.
+
+    source = faults.header(embed.errors) + kernel_text
+    sink = cupy.zeros(faults.SINK_BYTES, "uint8")
+    ...
+    faults.check(sink.get(), embed.errors, names=["table"])
+
+errbridge/fault_sink.h defines the layout, and errbridge/fault_status.h reads it by the same rules.
+"""
+
+import array
+import enum
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from errbridge import BaseError, _install, errors
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+__all__ = ["SINK_BYTES", "check", "header"]
+
+_SINK = struct.Struct("=23Q")
+_SEAL, _TYPES, _ENTRY, _FIELDS = 0, 1, 2, 4  # Places in a sink's record.
+_MOST_FIELDS = 8
+_HALF = 0xFFFFFFFF
+
+#: The size of a sink. It has to be aligned to 8 bytes, and to start as all zeros.
+SINK_BYTES = _SINK.size
+
+
+class _Type(enum.IntEnum):
+    ABSENT = 0
+    SIGNED = 1
+    UNSIGNED = 2
+    SINGLE = 3
+    DOUBLE = 4
+    BOOL = 5
+    TENSOR = 6
+
+
+_REPORTED_AS = {
+    "int": (_Type.SIGNED, _Type.UNSIGNED),
+    "bytes": (_Type.SIGNED, _Type.UNSIGNED),
+    "float": (_Type.SINGLE, _Type.DOUBLE, _Type.SIGNED, _Type.UNSIGNED),
+    "bool": (_Type.BOOL,),
+    "tensor": (_Type.TENSOR,),
+}
+
+
+class _Fault(NamedTuple):
+    entry: int
+    fields: list[tuple[int, int]]  # The type and the bits of each.
+    more: int
+
+
+def header(catalog: ModuleType) -> str:
+    """The text of a catalog's `<NAMESPACE/faults.h>`, which needs no other file.
+
+    `catalog` is the generated module. Put the text before a kernel's source, or give it to NVRTC as
+    a header.
+    """
+    reporters = _in_kernel(catalog)[1]
+    return Path(_install.get_include(), "errbridge/fault_sink.h").read_text("utf-8") + reporters
+
+
+def check(
+    sink: "Buffer", catalog: ModuleType, names: Sequence[str] | Mapping[int, str] = ()
+) -> None:
+    """Raises the error that a sink holds, if it holds one.
+
+    `sink` is its bytes, copied to the host once the kernels have ended. `catalog` is the generated
+    module, and `names` gives the user's name for each tensor ID.
+    """
+    entries = _in_kernel(catalog)[0]
+    if isinstance(names, str):
+        raise TypeError("`names` is one string, expected a name for each tensor ID")
+    data = memoryview(sink)
+    if data.nbytes != SINK_BYTES:
+        raise errors.fault_sink_size(data.nbytes, SINK_BYTES)
+    if not any(words := _SINK.unpack(data.tobytes())):
+        return
+    fault = _read(words)
+    error = _describe(fault, entries, names) or errors.unknown_fault(catalog.__name__)
+    if fault.more:
+        subject = "fault was" if fault.more == 1 else "faults were"
+        error.with_context(f"{fault.more} more {subject} counted and not kept")
+    raise error
+
+
+def _in_kernel(catalog: ModuleType) -> tuple[dict[int, Any], str]:
+    """Each entry's constructor and field types by its ID, and the reporters' text."""
+    if (
+        not isinstance(catalog, ModuleType)
+        or not hasattr(catalog, "_v1")
+        or hasattr(catalog, "__path__")
+    ):
+        raise TypeError(f"expected the generated module of a catalog, got {catalog!r}")
+    return getattr(catalog, "_IN_KERNEL", {}), getattr(catalog, "_REPORTERS", "")
+
+
+def _sealed(*values: int) -> int:
+    seal = 0
+    for bits in values:
+        for half in (bits & _HALF, bits >> 32):
+            seal = ((seal ^ half) * 0x9E3779B1 + 1) & _HALF
+    return seal
+
+
+def _read(words: Sequence[int]) -> _Fault:
+    best, tickets, *record, count = words
+    ticket = record[_SEAL] >> 32
+
+    def half(at: int) -> int:
+        if record[at] >> 32 != ticket:
+            raise errors.malformed_fault_sink()
+        return record[at] & _HALF
+
+    def whole(at: int) -> int:
+        return half(at) | half(at + 1) << 32
+
+    entry, packed = whole(_ENTRY), half(_TYPES)
+    types = [packed >> 4 * index & 15 for index in range(_MOST_FIELDS)]
+    fields = [(type_, type_ and whole(_FIELDS + 2 * index)) for index, type_ in enumerate(types)]
+    seal = _sealed(best, entry, *(bits for type_, bits in fields if type_), packed)
+    if half(_SEAL) != seal or not 0 < ticket <= tickets <= count:
+        raise errors.malformed_fault_sink()
+    return _Fault(entry, fields, count - 1)
+
+
+def _describe(
+    fault: _Fault, entries: Mapping[int, Any], names: Sequence[str] | Mapping[int, str]
+) -> BaseError | None:
+    if fault.entry not in entries:
+        return None
+    constructor, spellings = entries[fault.entry]
+    named = names if isinstance(names, Mapping) else dict(enumerate(names))
+    values = []
+    for spelling, (type_, bits) in zip(spellings, fault.fields, strict=False):
+        is_present = type_ in _REPORTED_AS[spelling.removesuffix("?")]
+        if not is_present and not spelling.endswith("?"):
+            return None
+        values.append(_value(type_, bits, named) if is_present else None)
+    error: BaseError = constructor(*values)
+    return error
+
+
+def _value(type_: int, bits: int, names: Mapping[int, str]) -> object:
+    signed, real = struct.unpack("=qd", struct.pack("=QQ", bits, bits))
+    match type_:
+        case _Type.SIGNED:
+            return signed
+        case _Type.UNSIGNED:
+            return bits
+        case _Type.SINGLE:
+            return _shortest(real)
+        case _Type.DOUBLE:
+            return real
+        case _Type.BOOL:
+            return bool(bits)
+    return names.get(signed, "")
+
+
+def _shortest(single: float) -> float:
+    """A C++ `float` as C++ prints it: 0.1, and not 0.10000000149011612."""
+    candidates = (float(f"{single:.{digits}g}") for digits in range(1, 10))
+    return next((real for real in candidates if array.array("f", [real])[0] == single), single)
