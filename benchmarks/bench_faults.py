@@ -1,16 +1,19 @@
-"""What a kernel pays to report to a fault sink: time on the host, and registers on a device."""
+"""What a kernel pays for a fault sink: processor time on the host, and registers on a device."""
 
 import ctypes
+import functools
 import os
 import re
 import sys
+import time
+import timeit
 
 import numpy as np
 from cuda.bindings import nvrtc
 
 import errbridge
 from errbridge import faults
-from harness import BUILD, ROOT, Timer, command, compare, statement, table
+from harness import BUILD, ROOT, Timer, command, compare, table
 
 OUT = BUILD / "faults"
 SOURCE = ROOT / "benchmarks/native/gather.cpp"
@@ -23,7 +26,8 @@ CHECKS = {"unchecked": "kNone", "`assert`": "kAssert", "a sink": "kSink"}
 def build() -> ctypes.CDLL:
     catalog = ROOT / "tests/faults/errors"
     command(sys.executable, "-m", "errbridge", "generate", catalog, "--cpp-out", OUT)()
-    flags = ["-std=c++17", "-O2", "-fopenmp", "-shared", "-fPIC", *INCLUDES]
+    # A short loop that happens to straddle two cache lines takes twice as long, checked or not.
+    flags = ["-std=c++17", "-O2", "-falign-loops=64", "-fopenmp", "-shared", "-fPIC", *INCLUDES]
     command(os.environ.get("CXX", "c++"), *flags, SOURCE, "-o", OUT / "gather.so")()
     return ctypes.CDLL(OUT / "gather.so")
 
@@ -36,17 +40,14 @@ def time_gather(library: ctypes.CDLL, width: int, threads: int) -> None:
         long = ctypes.c_long
         sizes = checked, long(width), threads, long(COUNT)
         arguments = *sizes, values.ctypes, long(ROWS), ids.ctypes, out.ctypes
-        return statement("run(*arguments)", run=library.run, arguments=arguments)
+        run = functools.partial(library.run, *arguments)
+        # The set-up warms the cache, which a peer with other ids has left cold.
+        return lambda: timeit.timeit(run, setup=run, timer=time.process_time, number=2) / 2
 
-    timers = {
-        "checked, and clean": timer(True, valid),
-        "unchecked": timer(False, valid),
-        "checked, and every id fails": timer(True, valid + ROWS),
-    }
-    times = compare(timers)
-    table(f"Gather a million rows of width {width}, threads: {threads}", times)
-    clean, unchecked, _ = times.values()
-    print(f"The check costs {clean / unchecked:.2f}x.\n")
+    title = f"A million rows of width {width}, on {threads} thread{'s' * (threads > 1)}"
+    clean = timer(True, valid)
+    table(title, compare({"unchecked": timer(False, valid), "checked": clean}, 21))
+    table(title, compare({"no id fails": clean, "every id fails": timer(True, valid + ROWS)}, 21))
 
 
 def registers(arch: str, check: str, width: str) -> str:
@@ -64,6 +65,7 @@ def registers(arch: str, check: str, width: str) -> str:
 
 
 if __name__ == "__main__":
+    os.environ["OMP_WAIT_POLICY"] = "passive"  # A thread that spins would count as work.
     library = build()
     for threads in (1, 2):
         for width in (1, 16):
