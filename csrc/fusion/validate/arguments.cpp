@@ -57,17 +57,6 @@ Result<std::vector<int>> Builder::axes(size_t argument, const Typed& of,
   return found;
 }
 
-Dim Builder::whole(const Typed& of, size_t axis, std::string_view collective) {
-  Dim dim = of.shape[axis];
-  if (dim.split >= 0 && (collectives_.empty() || collectives_.back().first != current())) {
-    const Status missing = errors::collective_missing(name(), AxisId(of.id, axis),
-                                                      splits_[dim.split].name, collective);
-    collectives_.emplace_back(current(), missing);
-  }
-  dim.split = -1;
-  return dim;
-}
-
 Result<Dim> Builder::unify(const Typed& a, size_t i, const Typed& b, size_t j, bool broadcast) {
   const Dim &first = a.shape[i], &second = b.shape[j];
   if (broadcast && (first.size == 1 || second.size == 1)) return first.size == 1 ? second : first;
@@ -96,6 +85,7 @@ Status Builder::conflict(const Typed& a, size_t i, const Typed& b, size_t j) {
     if (!is_traced(dim) || dim.origin == axis) continue;
     status = std::move(status).with_context("size ", dim.size, " comes from ", dim.origin);
   }
+  if (std::optional<Status> local = in_shards(status, first, second)) return *std::move(local);
   if (is_traced(first) && is_traced(second)) {
     return call_ != nullptr ? status.with_help("pass inputs in which ", first.origin, " and ",
                                                second.origin, " have one size")

@@ -41,7 +41,7 @@ Status Builder::traced(Status status) const {
     const auto is_free = [](const tensor::Extent& extent) { return extent.size == kUnknown; };
     if (tensor != nullptr && std::ranges::any_of(tensor->spec.shape.value(), is_free)) {
       std::string shape;
-      for (const Dim& dim : typed.shape) shape += std::to_string(dim.size) + ", ";
+      for (const Dim& dim : typed.shape) shape += std::to_string(dim.size / ways(dim)) + ", ";
       shape.resize(shape.size() - std::min<size_t>(typed.rank(), 2));
       status = std::move(status).with_context("input ", input, " has shape (", shape, ")");
     } else if (typed.integer) {
@@ -49,12 +49,6 @@ Status Builder::traced(Status status) const {
     }
   }
   return status;
-}
-
-Status Builder::collectives() const {
-  ErrorList found;
-  for (const auto& [value, missing] : collectives_) found.add(program_.at(value, missing));
-  return found.status();
 }
 
 Status Builder::check_size(const Typed& typed) const {

@@ -79,6 +79,10 @@ class Builder {
   int64_t ways(const Dim& dim) const { return dim.split < 0 ? 1 : splits_[dim.split].size; }
   // Notes that the operation needs a collective, if the axis is split. Returns the axis, whole.
   Dim whole(const Typed& of, size_t axis, std::string_view collective);
+  // Notes that the operation's result is only this device's part, if any of `axes` is split.
+  void reduce_across(const Typed& of, const std::vector<int>& axes);
+  // Likewise for the axes that a product sums over. A whole one is cut to match a split one.
+  void contract(Typed& a, int i, Typed& b, int j);
   // One axis from two that have to agree. Under `broadcast`, a size of 1 gives way.
   Result<Dim> unify(const Typed& a, size_t i, const Typed& b, size_t j, bool broadcast);
 
@@ -100,6 +104,8 @@ class Builder {
   Status check_size(const Typed& typed) const;
   Status traced(Status status) const;
   Status conflict(const Typed& a, size_t i, const Typed& b, size_t j);
+  std::optional<Status> in_shards(Status conflict, const Dim& first, const Dim& second) const;
+  void need(Status missing, bool may_follow);
   int64_t first_of_shard(const Typed& whole, size_t axis, const Dim& split);
 
   const Definition& definition_;
@@ -107,7 +113,12 @@ class Builder {
   Program program_;
   std::vector<Typed> values_;
   std::vector<tensor::MeshAxis> splits_;
-  std::vector<std::pair<ValueId, Status>> collectives_;
+  struct Collective {
+    ValueId value;
+    Status missing;
+    bool may_follow;  // Whether the caller may run it afterwards, on the value's `partial`.
+  };
+  std::vector<Collective> collectives_;
   Status unplaced_;
   // The values that gave the operation being added the sizes at fault, where its rule knows.
   std::vector<TensorId> blamed_;

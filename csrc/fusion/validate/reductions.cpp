@@ -61,9 +61,10 @@ class Reduction {
  private:
   Reduction(Builder& builder, Typed operand, std::vector<int> axes)
       : builder_(&builder), operand_(std::move(operand)), axes_(std::move(axes)) {
+    builder.reduce_across(operand_, axes_);
     for (size_t axis = 0; axis < operand_.rank(); ++axis) {
       if (std::ranges::count(axes_, static_cast<int>(axis)) != 0) {
-        count_ *= static_cast<double>(builder.whole(operand_, axis, "all-reduce").size);
+        count_ *= static_cast<double>(operand_.shape[axis].size);
         sources_.emplace_back();
       } else {
         sources_.push_back({static_cast<int>(shape_.size()), 1});
@@ -139,8 +140,8 @@ Typed as_matrix(Builder& builder, const Typed& x, const Shape& batch, int first,
 
 // As NumPy's matmul. Under `transposed`, the second operand's rows are what is summed over.
 Result<Typed> product(Builder& builder, bool transposed) {
-  EB_ASSIGN_OR_RETURN(const Typed a, builder.tensor(0));
-  EB_ASSIGN_OR_RETURN(const Typed b, builder.tensor(1));
+  EB_ASSIGN_OR_RETURN(Typed a, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(Typed b, builder.tensor(1));
   for (const Typed* x : {&a, &b}) {
     EB_CHECK(x->rank() > 0, errors::operand_rank(builder.name(), x->id, 0, "1 or more"));
   }
@@ -153,8 +154,7 @@ Result<Typed> product(Builder& builder, bool transposed) {
   int inner_b = static_cast<int>(b.rank()) - 2, columns = inner_b + 1;
   if (transposed || b.rank() == 1) std::swap(inner_b, columns);
   EB_RETURN_IF_ERROR(builder.unify(a, inner_a, b, inner_b, false));
-  builder.whole(a, inner_a, "all-reduce");
-  builder.whole(b, inner_b, "all-reduce");
+  builder.contract(a, inner_a, b, inner_b);
 
   std::vector<Typed> stacks;
   for (const Typed* x : {&a, &b}) {
@@ -207,6 +207,7 @@ constexpr Rule kReductionRules[] = {
     {"var", 1, 4, moment<true>},
     {"matmul", 2, 0, [](Builder& builder) { return product(builder, false); }},
     {"linear", -1, 0, linear},
+    {"partial", 1, 0, [](Builder& builder) { return builder.tensor(0); }},
 };
 
 }  // namespace

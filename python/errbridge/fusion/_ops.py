@@ -95,6 +95,13 @@ class Ops(Pointwise):
         """`arg_a @ arg_b.T + bias`."""
         return self._record("linear", (arg_a, arg_b, bias)[: 2 if bias is None else 3], name)
 
+    def partial(self, arg: Tensor, *, name: str | None = None) -> Any:
+        """This device's part of a reduction or product over a split axis, to be all-reduced.
+
+        It can only be an output. Where the axis is whole, it is the whole result.
+        """
+        return self._record("partial", (arg,), name)
+
     def broadcast(
         self, arg: Tensor, is_broadcast_dim: Sequence[bool], *, name: str | None = None
     ) -> Any:

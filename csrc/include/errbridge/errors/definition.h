@@ -77,7 +77,7 @@ inline ::errbridge::Status collective_missing(
       "errbridge.collective_missing", ::errbridge::Kind::Sharding,
       "errbridge.errors", "ShardingError",
       "`{operation}` needs an {collective}, because {axis} is split along mesh axis `{mesh_axis}`",
-      "end the fusion before this operation, and run the {collective} between fusions",
+      "end the fusion before this operation, run the {collective} along `{mesh_axis}`, and declare that axis whole in the next fusion",
       "operation axis mesh_axis collective", "", false};
   return ::errbridge::make_error(kEntry, where, operation_, axis_, mesh_axis_, collective_);
 }

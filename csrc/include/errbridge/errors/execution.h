@@ -30,7 +30,7 @@ inline ::errbridge::Status no_kernel_for_dtype(
       "errbridge.no_kernel_for_dtype", ::errbridge::Kind::Lowering,
       "errbridge.errors", "LoweringError",
       "this back end has no kernel for `{operation}` on {tensor} in {dtype}",
-      "compute this step outside the fusion, or cast {tensor} to a dtype that has one, such as float32",
+      "compute this step outside the fusion, or cast {tensor} to a dtype that has a kernel and holds all its values",
       "operation tensor dtype", "", false};
   return ::errbridge::make_error(kEntry, where, operation_, tensor_, dtype_);
 }
@@ -71,7 +71,7 @@ inline ::errbridge::Status matmul_failed(
       "errbridge.matmul_failed", ::errbridge::Kind::Lowering,
       "errbridge.errors", "LoweringError",
       "the inputs' array library could not compute `{operation}` in {dtype}",
-      "cast the operands to float32",
+      "cast the operands to a dtype that the library can multiply; float64 is exact for integers while every sum is below 2**53",
       "operation dtype", "", false};
   return ::errbridge::make_error(kEntry, where, operation_, dtype_);
 }
@@ -84,7 +84,7 @@ inline ::errbridge::Status no_array_dtype(
       "errbridge.no_array_dtype", ::errbridge::Kind::Lowering,
       "errbridge.errors", "LoweringError",
       "{library} has no dtype {dtype}, which a result of this program has",
-      "cast the result to another dtype",
+      "cast the result to a wider dtype, such as float32",
       "library dtype", "", false};
   return ::errbridge::make_error(kEntry, where, library_, dtype_);
 }

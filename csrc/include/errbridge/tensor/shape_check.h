@@ -46,7 +46,8 @@ class ShapeCheck {
         continue;
       } else if (declared.slot == kNone) {
         if (EB_UNLIKELY(declared.size >= 0 && declared.size != size)) {
-          found_.add(noting_split(errors::input_size(field_of(place), declared.size, size), place));
+          found_.add(wrong_size(errors::input_size(field_of(place), declared.size, size), place,
+                                {declared.size}));
         }
       } else if (!rules_.slots[declared.slot].formula) {
         bind_one(declared.slot, place, size);
@@ -136,6 +137,22 @@ class ShapeCheck {
                                           size / split.size, " along mesh axis `", split.name, "`");
   }
 
+  // The sizes that would do are global, but the caller passes a shard.
+  EB_NOINLINE Status wrong_size(Status status, Place place,
+                                const std::vector<std::int64_t>& expected) const {
+    const MeshAxis& split = declared_at(place).split;
+    if (split.size == 1) return status;
+    std::string sizes;
+    for (const std::int64_t size : expected) {
+      if (size % split.size != 0) continue;
+      sizes += (sizes.empty() ? "" : " or ") + std::to_string(size / split.size);
+    }
+    if (sizes.empty())
+      return local_size(expected[0], split, name(place.index), place.axis).status();
+    return noting_split(std::move(status), place)
+        .with_help("pass this device's shard, in which that axis has size ", sizes);
+  }
+
   void bind_one(std::size_t slot, Place place, std::int64_t size) {
     std::int64_t& bound = extents_.sizes_[slot];
     if (bound < 0) {
@@ -152,6 +169,12 @@ class ShapeCheck {
     EB_RETURN_IF_ERROR(local_size(bound, declared_at(place).split, name(place.index), place.axis));
     EB_RETURN_IF_ERROR(local_size(size, declared_at(first).split, name(first.index), first.axis));
     Status status = errors::extent_conflict(field_of(first), bound, field_of(place), size);
+    const std::int64_t ways = declared_at(place).split.size;
+    if (const std::int64_t first_ways = declared_at(first).split.size; first_ways != ways) {
+      status = std::move(status).with_help("pass inputs in which the first of these axes has size ",
+                                           size / first_ways, ", or in which the second has size ",
+                                           bound / ways);
+    }
     return noting_split(noting_split(std::move(status), first), place);
   }
 
@@ -217,10 +240,11 @@ class ShapeCheck {
     if (const std::size_t slot = slot_at(place); slot != kNone) {
       if (std::exchange(blamed_[slot], 1) != 0) return;
     }
-    found_.add(noting_split(rule.kind == AxisRule::Multiple
-                                ? errors::size_multiple(field_of(place), rule.values[0], size)
-                                : errors::size_choice(field_of(place), rule.values, size),
-                            place));
+    found_.add(
+        rule.kind == AxisRule::Multiple
+            ? noting_split(errors::size_multiple(field_of(place), rule.values[0], size), place)
+            : wrong_size(errors::size_choice(field_of(place), rule.values, size), place,
+                         rule.values));
   }
 
   void check_dependents(std::size_t index, const TensorInfo& info, bool formulas) {
@@ -285,7 +309,8 @@ class ShapeCheck {
       status = std::move(status).with_context("`", rules_.names[*other], "` is ",
                                               extents_.sizes_[*other]);
     }
-    return noting_split(std::move(status), place);
+    return expected ? wrong_size(std::move(status), place, {*expected})
+                    : noting_split(std::move(status), place);
   }
 
   const ShapeRules& rules_;
