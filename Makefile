@@ -35,6 +35,13 @@ build: $(call needs,build)
 test: build $(call needs,test)
 	$(PYTEST) -m "not heavy"
 
+# It installs and builds nothing, and so needs no network. With no GPU it fails, and does not skip.
+GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+.PHONY: test-gpu
+test-gpu:
+	$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("PyTorch finds no GPU")'
+	$(GPU_PYTHON) -m pytest -m gpu tests/fusion/test_cuda.py
+
 test-heavy: build $(call needs,test heavy)
 	$(PYTEST) -m heavy
 

@@ -1,6 +1,7 @@
 // Checking, lowering and running a fusion.
 #include "host.h"
 #include "lower/cuda.h"
+#include "schedule/device.h"
 
 namespace errbridge::bindings {
 namespace {
@@ -133,6 +134,13 @@ Result<py::list> steps(const Prepared& prepared) {
 void bind_prepared(py::module_& module) {
   py::class_<Prepared> prepared(module, "Prepared", py::module_local());
   def(prepared, "steps", &steps);
+  def(prepared, "check_library", [](const Prepared& self, const Target& target) {
+    const fusion::Program& program = self.scheduled.plan.program;
+    return program.resolve(check_library(program, target));
+  });
+  def(prepared, "check_capacity", [](const Prepared& self, const Target& target) {
+    return self.scheduled.plan.program.resolve(check_capacity(self.scheduled.plan, target));
+  });
   prepared.def("buffers", [](const Prepared& self) {
     std::vector<std::pair<py::tuple, int>> buffers;
     for (const fusion::Buffer& buffer : self.scheduled.plan.buffers) {

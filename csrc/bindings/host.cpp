@@ -16,6 +16,14 @@ py::tuple to_tuple(const fusion::Sizes& sizes) {
   return tuple;
 }
 
+// PyTorch and JAX raise a RuntimeError, which only its words tell from any other.
+bool ran_out_of_memory(const Status& failure) {
+  const std::string words(failure.message());
+  return failure.kind() == Kind::OutOfMemory ||
+         words.find("can't allocate memory") != std::string::npos ||
+         words.find("RESOURCE_EXHAUSTED") != std::string::npos;
+}
+
 // Lets other threads run. pybind11's own guard would abort the process if it ended meanwhile.
 class GilReleased {
  public:
@@ -83,7 +91,7 @@ class PythonHost final : public fusion::cpu::Host {
     }
     Status status = python::fetch_error();
     const fusion::Node& node = plan_.program.nodes[matmul.node];
-    if (status.kind() == Kind::OutOfMemory) return allocation_failed(plan_.buffers[matmul.result]);
+    if (ran_out_of_memory(status)) return allocation_failed(plan_.buffers[matmul.result]);
     return plan_.program.at(node.value,
                             errors::matmul_failed(plan_.program.spelling(node), node.dtype)
                                 .with_cause(std::move(status)));

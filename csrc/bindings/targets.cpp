@@ -32,6 +32,7 @@ void bind_targets(py::module_& module) {
       .def_property_readonly("arch", &Target::arch)
       .def_property_readonly("is_device", &Target::is_device)
       .def_property_readonly("emulates", &Target::emulates)
+      .def_property_readonly("memory_bytes", &Target::memory_bytes)
       .def_property_readonly("features", &Target::features)
       .def_property_readonly("limits", [](const Target& self) { return self.limits(); });
   def(target, "supports",

@@ -4,6 +4,7 @@
 #include <errbridge/errors/definition.h>
 
 #include "lower/kernels.h"
+#include "schedule/device.h"
 
 namespace errbridge::fusion {
 namespace {
@@ -38,7 +39,8 @@ Status Fusion::check(const tensor::Target* target, const Schedule* wanted) const
   EB_RETURN_IF_ERROR(declared_.collectives());
   EB_RETURN_IF_ERROR(check_support(target));
   if (wanted != nullptr) EB_RETURN_IF_ERROR(wanted->check(or_any(target)));
-  return check_kernels(declared_.program());
+  EB_RETURN_IF_ERROR(check_kernels(declared_.program()));
+  return target != nullptr ? check_library(declared_.program(), *target) : Status();
 }
 
 Result<Scheduled> Fusion::prepare(const Call& call, const tensor::Target* target,

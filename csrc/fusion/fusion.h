@@ -35,7 +35,8 @@ class Fusion {
 
   // Every check that needs no inputs. With no target, a schedule is held to what all targets share.
   Status check(const tensor::Target* target, const Schedule* wanted) const;
-  // Every other check, for a call whose inputs `inputs()` has accepted.
+  // The checks that kernels have to pass, for a call whose inputs `inputs()` has accepted. Those of
+  // schedule/device.h remain.
   Result<Scheduled> prepare(const Call& call, const tensor::Target* target,
                             const Schedule* wanted) const;
 

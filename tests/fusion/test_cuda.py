@@ -1,10 +1,13 @@
 """The generated CUDA: compiled by NVRTC, and run under a shim, and on a GPU if there is one."""
 
+import io
+
 import numpy as np
 import pytest
 import torch
+from elftools.elf.elffile import ELFFile
 
-from errbridge.fusion import DataType, FusionDefinition, Ops, Schedule, Target, _nvrtc
+from errbridge.fusion import DataType, FusionDefinition, Ops, Schedule, Target, _cuda, _nvrtc
 from errbridge.testing import raises
 from support import cuda_shim, native
 from support.fusions import define, numpy_softmax, softmax, uniform
@@ -120,6 +123,18 @@ def test_a_kernel_reports_its_faults():
         cuda_shim.run(define(lambda _, x: 1 % x, inputs[1]), inputs[1:])
 
 
+def test_nvrtc_fuses_a_multiply_with_an_add_only_if_asked():
+    x = uniform(8)
+    fd = define(lambda _, x: x * 0.3 - x, x)
+
+    def machine_code(*options):
+        cubin = fd.compile([x], target="A100", options=options)[0].cubin
+        sections = ELFFile(io.BytesIO(cubin)).iter_sections()
+        return [section.data() for section in sections if section.name.startswith(".text")]
+
+    assert machine_code() == machine_code("--fmad=false") != machine_code("-fmad=true")
+
+
 def test_a_complaint_points_at_the_users_line():
     with FusionDefinition() as fd:
         x = fd.define_tensor([4])
@@ -168,3 +183,29 @@ def test_opting_in_to_shared_memory_on_a_gpu():
     (actual,) = define(softmax, x).execute([x], schedule=Schedule(block=32, persistent=True))
     torch.testing.assert_close(actual, x.softmax(-1))
     assert Target.current().capability == torch.cuda.get_device_capability()
+    assert Target.current().limits == Target(Target.current().capability).limits
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_a_scaled_softmax_of_masked_rows_on_a_gpu():
+    x = torch.full((4, 256), -1e10, device="cuda")
+    (actual,) = define(lambda ops, x: softmax(ops, x * 0.3), x).execute([x])
+    torch.testing.assert_close(actual, torch.full_like(x, 1 / 256))
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_evicting_programs_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(_cuda, "KEPT_PROGRAMS", 1)
+    inputs = [torch.randn(size, device="cuda") for size in (1, 2, 3, 1)]
+    fd = define(lambda _, x: x + 1, inputs[0])
+    torch.testing.assert_close([fd.execute([x])[0] for x in inputs], [x + 1 for x in inputs])
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_running_out_of_memory_on_a_gpu():
+    x = torch.ones(1, device="cuda").expand(1 << 39)
+    with raises("errbridge.allocation_failed", size=1 << 41):
+        define(lambda _, x: x + 1, x).execute([x])

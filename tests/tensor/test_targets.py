@@ -12,7 +12,8 @@ from errbridge.testing import raises
 from support import native
 
 PROBES = json.loads(Path(__file__).with_name("ptx_probes.json").read_text())
-ARCHS = "75 80 86 87 89 90 90a 100 100f 100a 103 103f 103a 110 110a 120 120f 120a 121 121f 121a"
+ARCHS = """75 80 86 87 88 89 90 90a 100 100f 100a 103 103f 103a 107 107f 107a 110 110f 110a
+    120 120f 120a 121 121f 121a"""
 KERNEL = """
 extern "C" __global__ void probe(float* f, unsigned* r, unsigned short* h, unsigned long long* l) {
   asm volatile("{ %s }" : "+f"(f[0]), "+f"(f[1]), "+f"(f[2]), "+f"(f[3]), "+r"(r[0]), "+r"(r[1]),
@@ -40,7 +41,7 @@ def test_a_device_is_not_a_compile_target():
     ] * 3 + [False] * 2
     with raises("errbridge.needs_specific_target", feature="wgmma", specific="sm_90a"):
         Target("sm_90").require("wgmma")
-    with raises("errbridge.feature_missing", targets=["sm_100f", "sm_103f", "sm_110a"]):
+    with raises("errbridge.feature_missing", targets=["sm_100f", "sm_103f", "sm_107f", "sm_110f"]):
         Target("RTX 5090").require("tcgen05")
 
 
@@ -56,6 +57,40 @@ def test_names():
     assert "H100" in caught.error.fields["nearest"]
     with raises("errbridge.unknown_target", name="7.2"):
         Target((7, 2))
+
+
+@pytest.mark.parametrize(
+    ("spelled", "name", "capability", "gibibytes"),
+    [
+        ("Tesla V100S-PCIE-32GB", "V100S", (7, 0), 32),
+        ("NVIDIA GeForce RTX 2080 Ti", "RTX 2080 Ti", (7, 5), 11),
+        ("NVIDIA A100-PCIE-40GB", "A100", (8, 0), 40),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", "A100", (8, 0), 5),
+        ("NVIDIA A10G", "A10G", (8, 6), 24),
+        ("A6000", "A6000", (8, 6), 48),
+        ("NVIDIA L20", "L20", (8, 9), 48),
+        ("NVIDIA RTX 6000 Ada Generation", "RTX 6000 Ada", (8, 9), 48),
+        ("NVIDIA H20-3e", "H20", (9, 0), 141),
+        ("NVIDIA H800", "H800", (9, 0), 94),
+        ("NVIDIA GH200 480GB", "GH200", (9, 0), 144),
+        ("NVIDIA Thor", "Thor", (11, 0), 128),
+        (
+            "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition",
+            "RTX PRO 6000 Blackwell",
+            (12, 0),
+            96,
+        ),
+    ],
+)
+def test_names_as_the_driver_spells_them(spelled, name, capability, gibibytes):
+    gpu = Target(spelled)
+    assert (gpu.name, gpu.capability) == (name, capability)
+    copies = gpu, Target(gpu, emulate=True), pickle.loads(pickle.dumps(gpu))
+    assert {copy.memory_bytes for copy in copies} == {gibibytes << 30}
+
+
+def test_an_architecture_tells_no_memory():
+    assert [Target(name).memory_bytes for name in ("sm_80", (8, 0))] == [None, None]
 
 
 def test_dtypes():
@@ -77,6 +112,13 @@ def test_dtypes():
         ("compute_80", "sm_90", True),
         ("sm_89", "sm_86", False),
         ("sm_80", "Jetson AGX Orin", False),
+        ("sm_72", "T4", False),
+        ("compute_72", "T4", True),
+        ("sm_88", "L4", False),
+        ("sm_86", "sm_88", False),
+        ("sm_101", "Jetson AGX Thor", True),
+        ("sm_101a", "Jetson T5000", True),
+        ("sm_101", "B300", False),
         ("sm_100f", "B300", True),
         ("sm_100a", "B300", False),
         ("compute_100f", "sm_120", False),

@@ -1,15 +1,16 @@
 """Launches kernels through cuda-core, on the caller's current PyTorch stream."""
 
+import collections
 import contextlib
 import importlib.util
-import re
+import weakref
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from errbridge import _core, errors
-from errbridge.fusion import _libraries, _nvrtc, _steps
+from errbridge import errors
+from errbridge.fusion import _failures, _libraries, _nvrtc, _steps
 from errbridge.fusion._kernels import Lowered
 from errbridge.tensor import Target, _driver, check_driver
 
@@ -19,9 +20,19 @@ KEPT_PROGRAMS = 64
 _CARRIERS = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64", 16: "complex128"}
 
 
-class Loaded(NamedTuple):
-    lowered: Lowered
-    kernels: dict[int, Any]  # By step.
+# For each device, the modules of programs that are gone. The garbage collector runs at any time and
+# on any thread, so they wait here for the next launch, which has the device's context.
+_unused: dict[int, collections.deque[list[Any]]] = collections.defaultdict(collections.deque)
+
+
+class Loaded:
+    """A program's kernels on one device, where they stay for as long as it lives."""
+
+    def __init__(self, lowered: Lowered, index: int) -> None:
+        self.lowered = lowered
+        self.kernels: dict[int, Any] = {}  # By step.
+        self.modules: list[Any] = []
+        self.release = weakref.finalize(self, _unused[index].append, self.modules)
 
 
 class Launcher:
@@ -36,13 +47,9 @@ class Launcher:
                 device, type(foreign[0]).__module__ if foreign else library.name
             )
         self._driver = _driver.load()
-        try:
-            import cuda.core
-        except ImportError as missing:
-            raise errors.cuda_extra_missing("cuda-core") from missing
         import torch
 
-        self._core: Any = cuda.core
+        self._core = _driver.imported("cuda.core", "cuda-core")
         self._torch: Any = torch
         self._device = device
         self._index = int(index)
@@ -58,27 +65,45 @@ class Launcher:
                 self._core.Device(self._index).set_current()
                 yield
         except Exception as failure:
-            named = re.match(r"CUDA_ERROR_\w+", str(failure))
-            if named and hasattr(self._driver.CUresult, named[0]):
-                _core.check_cuda(int(getattr(self._driver.CUresult, named[0])), named[0])
+            _failures.raise_if_cuda(failure)
+            if "PyTorch was compiled without CUDA" in str(failure):
+                build = f"PyTorch {self._torch.__version__}"
+                raise errors.no_back_end(self._device, build) from failure
             raise
 
     def load(self, lowered: Lowered) -> Loaded:
         version = _driver.checked(self._driver.cuDriverGetVersion())
         check_driver((version // 1000, version % 1000 // 10), _nvrtc.load()[1])
         numbers = [number for number, step in enumerate(lowered.steps) if "source" in step]
-        loaded = Loaded(lowered, {})
+        loaded = Loaded(lowered, self._index)
         attribute = (
             self._driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         )
         with self._on_device():
             for number, kernel in zip(numbers, _nvrtc.compile_kernels(lowered), strict=True):
-                function = self._core.ObjectCode.from_cubin(kernel.cubin).get_kernel(kernel.name)
+                # A module that cuda-core loads is never unloaded.
+                module = _driver.checked(
+                    self._driver.cuLibraryLoadData(kernel.cubin, [], [], 0, [], [], 0)
+                )
+                loaded.modules.append(module)
+                handle = _driver.checked(
+                    self._driver.cuLibraryGetKernel(module, kernel.name.encode())
+                )
                 if kernel.shared_bytes > lowered.target.limits.static_shared_bytes:
-                    arguments = attribute, kernel.shared_bytes, function.handle, self._index
+                    arguments = attribute, kernel.shared_bytes, handle, self._index
                     _driver.checked(self._driver.cuKernelSetAttribute(*arguments))
-                loaded.kernels[number] = function
+                loaded.kernels[number] = self._core.Kernel.from_handle(int(handle))
         return loaded
+
+    def _unload_unused(self) -> None:
+        while True:
+            try:
+                modules = _unused[self._index].popleft()
+            except IndexError:
+                return
+            _driver.checked(self._driver.cuCtxSynchronize())  # Their kernels may still be running.
+            for module in modules:
+                _driver.checked(self._driver.cuLibraryUnload(module))
 
     def run(self, loaded: Loaded, arguments: list[Any]) -> list[Any]:
         def launch(number: int, parameters: list[int | bytes]) -> None:
@@ -97,4 +122,8 @@ class Launcher:
         with self._on_device():
             handle = self._torch.cuda.current_stream(self._index).cuda_stream
             stream = self._core.Stream.from_handle(handle)
+            if _driver.checked(self._driver.cuStreamIsCapturing(handle)):
+                loaded.release.detach()  # The CUDA graph may be replayed at any later time.
+            else:
+                self._unload_unused()
             return _steps.run(loaded.lowered, arguments, _libraries.Torch(self._device), launch)

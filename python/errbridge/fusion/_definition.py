@@ -1,5 +1,6 @@
 """A program, and what can be done with it once it is defined."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -46,22 +47,27 @@ class FusionDefinition(Authoring):
 
     def __init__(self, id: int | None = None, max_length: int | None = None) -> None:
         super().__init__()
-        self._launchable: dict[object, Any] = {}
+        self._launchable: dict[object, Any] = {}  # The least recently used comes first.
+        self._lock = threading.RLock()
 
     def definition(self) -> None:
         """A subclass may define the program here. It runs when the program is first used."""
 
     def _native(self, action: str) -> _core.Fusion:
         if not self._is_defined:
-            if self._recorder.block is not None:
-                raise errors.definition_state(action, "inside the definition's `with` block")
-            if type(self).definition is FusionDefinition.definition:
-                raise errors.definition_state(
-                    action, "until a `with` block has defined the program"
-                )
-            with self:
-                self.definition()
+            with self._lock:  # Another thread may be running `definition`.
+                self._define(action)
         return self._recorder.native
+
+    def _define(self, action: str) -> None:
+        if self._is_defined:
+            return
+        if self._recorder.block is not None:
+            raise errors.definition_state(action, "inside the definition's `with` block")
+        if type(self).definition is FusionDefinition.definition:
+            raise errors.definition_state(action, "until a `with` block has defined the program")
+        with self:
+            self.definition()
 
     def check(
         self,
@@ -74,14 +80,18 @@ class FusionDefinition(Authoring):
 
         An input may be a `TensorInfo`, and under `target` a host array stands for one on the
         device. With no inputs, whatever depends on sizes that were not declared is left unchecked.
+        With a target, it also checks the device's memory and what PyTorch can do there.
         """
         native = self._native("check")
         chosen = None if target is None else Target(target)._native
         given = self._declared if inputs is None else inputs
         if given is None:
             native.check(chosen, _schedule(schedule))
-        else:
-            native.prepare(_inputs(given), chosen, _schedule(schedule), {})
+            return
+        prepared = native.prepare(_inputs(given), chosen, _schedule(schedule), {})
+        if chosen is not None:
+            prepared.check_library(chosen)
+            prepared.check_capacity(chosen)
 
     def _lower(
         self,
@@ -145,15 +155,28 @@ class FusionDefinition(Authoring):
         result = native.execute(given, library, device, _schedule(schedule), places)
         if isinstance(result, list):
             return library.finish(result)
+        return self._launch(given, *result, schedule, coordinates)
 
+    def _launch(
+        self,
+        inputs: tuple[object, ...],
+        device: str,
+        key: object,
+        schedule: Schedule | None,
+        coordinates: Mapping[str, int] | None,
+    ) -> list[Any]:
+        """Runs on a device. `key` stands for all that the kernels depend on."""
         from errbridge.fusion import _cuda
 
-        where, key = result
-        launcher = _cuda.Launcher(where, library, given)
-        program = self._launchable.get((where, key))
-        if program is None:
-            lowered = self._lower(given, launcher.target(), schedule, coordinates)
-            if len(self._launchable) == _cuda.KEPT_PROGRAMS:
-                self._launchable.clear()
-            program = self._launchable[where, key] = launcher.load(lowered)
-        return launcher.run(program, native.arguments(program.lowered.prepared, given))
+        launcher = _cuda.Launcher(device, _libraries.of(inputs), inputs)
+        with self._lock:
+            program = self._launchable.pop((device, key), None)
+            if program is None:
+                lowered = self._lower(inputs, launcher.target(), schedule, coordinates)
+                lowered.prepared.check_library(lowered.target._native)
+                program = launcher.load(lowered)
+            self._launchable[device, key] = program
+            if len(self._launchable) > _cuda.KEPT_PROGRAMS:
+                del self._launchable[next(iter(self._launchable))]
+        arguments = self._recorder.native.arguments(program.lowered.prepared, inputs)
+        return launcher.run(program, arguments)

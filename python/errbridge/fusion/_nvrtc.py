@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import importlib.metadata
 import re
 from typing import Any
 
 from errbridge import Error, errors
 from errbridge.fusion._kernels import Kernel, Lowered
+from errbridge.tensor import _driver
 
 _COMPLAINT = re.compile(
     r"^(?:(.*)\((\d+)\): )?(?:catastrophic |ptxas |nvrtc: )?error\b[^:]*: (.*)", re.M
@@ -21,16 +23,16 @@ class _Rejected(Exception):
 @functools.cache
 def load() -> tuple[Any, tuple[int, int], str | None]:
     """NVRTC's module, its version, and the folder of the runtime's headers."""
-    try:
-        from cuda.bindings import nvrtc
-        from cuda.pathfinder import find_nvidia_header_directory
-    except ImportError as missing:
-        raise errors.cuda_extra_missing("cuda-bindings") from missing
+    nvrtc = _driver.imported("cuda.bindings.nvrtc", "cuda-bindings")
+    pathfinder = _driver.imported("cuda.pathfinder", "cuda-pathfinder")
     try:
         _, major, minor = nvrtc.nvrtcVersion()
-    except (RuntimeError, OSError) as missing:
-        raise errors.cuda_extra_missing("nvidia-cuda-nvrtc") from missing
-    return nvrtc, (major, minor), find_nvidia_header_directory("cudart")
+    except (RuntimeError, OSError) as failure:
+        package = "nvidia-cuda-nvrtc"
+        if any(importlib.metadata.distributions(name=package)):
+            raise errors.cuda_extra_unusable(package, str(failure).partition("\n")[0]) from failure
+        raise errors.cuda_extra_missing(package) from failure
+    return nvrtc, (major, minor), pathfinder.find_nvidia_header_directory("cudart")
 
 
 @functools.lru_cache(maxsize=256)
@@ -77,6 +79,9 @@ def compile_kernels(lowered: Lowered, extra: tuple[str, ...] = ()) -> list[Kerne
     _, version, headers = load()
     lowered.target.check_compiler(version)
     options = (f"--gpu-architecture={lowered.target.arch}", "--std=c++17", "-w", *extra)
+    if not any(option.lstrip("-").startswith("fmad") for option in extra):
+        # A fused product is not rounded, so `s - max(s)` can be far above 0 where `s = x * 0.3`.
+        options += ("--fmad=false",)
     kernels = []
     for kernel, step in zip(lowered.kernels(), lowered.kernel_steps(), strict=True):
         if headers is None and kernel.source.startswith("#include"):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from errbridge import errors
+from errbridge.fusion import _failures
 from errbridge.fusion._kernels import Lowered
 from errbridge.fusion._libraries import Library
 from errbridge.tensor import TensorInfo
@@ -18,12 +19,18 @@ def run(lowered: Lowered, arguments: list[Any], library: Library, launch: Launch
     buffers, aliases = prepared.buffers(), prepared.aliases()
     arrays = dict(enumerate(arguments))
 
+    def raise_if_device(failure: Exception, index: int) -> None:
+        if _failures.is_out_of_memory(failure):
+            prepared.raise_out_of_memory(index)
+        _failures.raise_if_cuda(failure)
+
     def array(index: int) -> Any:
         if index not in arrays:
             try:
                 arrays[index] = library.empty(*buffers[index][0])
-            except MemoryError:
-                prepared.raise_out_of_memory(index)
+            except (MemoryError, RuntimeError) as failure:
+                raise_if_device(failure, index)
+                raise
         return arrays[index]
 
     def parameter(value: Any) -> int | bytes:
@@ -36,8 +43,10 @@ def run(lowered: Lowered, arguments: list[Any], library: Library, launch: Launch
             result = array(step["result"])
             try:
                 library.matmul(left, right, result)
-            except RuntimeError as failure:
+            except (MemoryError, RuntimeError) as failure:
+                raise_if_device(failure, step["result"])
                 raise errors.matmul_failed("matmul", buffers[step["result"]][0][2]) from failure
+            del left, right, result  # Or they would outlive their last step.
         elif not step["can_fault"]:
             launch(number, [parameter(array(index)) for index in step["buffers"]])
         else:

@@ -1,5 +1,6 @@
 """Asks the NVIDIA driver about its devices."""
 
+import importlib
 from typing import Any
 
 from errbridge import _core, errors
@@ -14,12 +15,19 @@ def checked(answer: tuple[Any, ...]) -> Any:
     return values[0] if values else None
 
 
+def imported(module: str, package: str) -> Any:
+    """A module of one of NVIDIA's packages, or a typed error that says why it cannot be had."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as failure:
+        if isinstance(failure, ModuleNotFoundError) and module.startswith(failure.name or " "):
+            raise errors.cuda_extra_missing(package) from None
+        raise errors.cuda_extra_unusable(package, str(failure)) from failure
+
+
 def load() -> Any:
     """The driver's module, once the driver has started."""
-    try:
-        from cuda.bindings import driver
-    except ImportError as missing:
-        raise errors.cuda_extra_missing(missing.name or "cuda") from None
+    driver = imported("cuda.bindings.driver", "cuda-bindings")
     try:
         started = driver.cuInit(0)
     except (RuntimeError, OSError) as failure:  # There is no driver library to load.
@@ -28,7 +36,8 @@ def load() -> Any:
     return driver
 
 
-def describe_device(index: int | None) -> tuple[str, tuple[int, int], Limits]:
+def describe_device(index: int | None) -> tuple[str, tuple[int, int], Limits, int]:
+    """A device's name, capability, limits and bytes of memory."""
     driver = load()
     if index is None and int(checked(driver.cuCtxGetCurrent())):
         device = checked(driver.cuCtxGetDevice())
@@ -54,4 +63,4 @@ def describe_device(index: int | None) -> tuple[str, tuple[int, int], Limits]:
         parameter_bytes=32764 if capability >= (7, 0) else 4096,
     )
     name = checked(driver.cuDeviceGetName(256, device)).partition(b"\0")[0].decode(errors="replace")
-    return name, capability, limits
+    return name, capability, limits, int(checked(driver.cuDeviceTotalMem(device)))

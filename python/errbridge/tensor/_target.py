@@ -31,7 +31,8 @@ class Target:
 
     def __init__(self, name: "str | Sequence[int] | Target", *, emulate: bool = False) -> None:
         if isinstance(name, Target):
-            self._native = _rebuild(*name._parts()[:-1], emulate or name.emulate)._native
+            parts = name._parts()[:-1]
+            self._native = _rebuild(*parts, emulate or name.emulate, name.memory_bytes)._native
             return
         if not isinstance(name, str | Sequence):
             raise _settings.invalid("target", name, "a name, or a capability such as (8, 0)")
@@ -41,8 +42,8 @@ class Target:
     @classmethod
     def current(cls, index: int | None = None, *, emulate: bool = False) -> Self:
         """The current CUDA device, or that of `index`, with the limits that it reports itself."""
-        name, capability, limits = _driver.describe_device(index)
-        return cls(_rebuild(name, capability, limits, True, emulate))
+        name, capability, limits, memory = _driver.describe_device(index)
+        return cls(_rebuild(name, capability, limits, True, emulate, memory))
 
     @property
     def name(self) -> str:
@@ -74,6 +75,15 @@ class Target:
         native = self._native.limits
         values: list[Any] = [getattr(native, name) for name in Limits._fields]
         return Limits._make(tuple(v) if isinstance(v, list) else v for v in values)
+
+    @property
+    def memory_bytes(self) -> int | None:
+        """The device's memory, where a product's name or a real device tells it.
+
+        A product that is sold in several sizes has the largest, unless the name states one.
+        Targets that differ only in this are equal, since they run the same code.
+        """
+        return self._native.memory_bytes or None
 
     def supports(self, what: object) -> bool:
         """Whether it has a feature or a dtype. A name that is neither is an error."""
@@ -114,7 +124,7 @@ class Target:
         return self.name, self.capability, self.limits, self.is_device, self.emulate
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, self._parts()
+        return _rebuild, (*self._parts(), self.memory_bytes)
 
     def __eq__(self, other: object) -> bool:
         return self._parts() == other._parts() if isinstance(other, Target) else NotImplemented
@@ -128,7 +138,12 @@ class Target:
 
 
 def _rebuild(
-    name: str, capability: tuple[int, int], limits: Limits, is_device: bool, emulate: bool
+    name: str,
+    capability: tuple[int, int],
+    limits: Limits,
+    is_device: bool,
+    emulate: bool,
+    memory: int | None = None,
 ) -> Target:
     if not is_device:
         return Target(name, emulate=emulate)
@@ -136,7 +151,7 @@ def _rebuild(
     for field, value in limits._asdict().items():
         setattr(native, field, value)
     target = Target.__new__(Target)
-    target._native = _core.Target.measured(name, *capability, native, bool(emulate))
+    target._native = _core.Target.measured(name, *capability, native, bool(emulate), memory or 0)
     return target
 
 

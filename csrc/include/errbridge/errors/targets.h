@@ -194,6 +194,19 @@ inline ::errbridge::Status cuda_extra_missing(
   return ::errbridge::make_error(kEntry, where, package_);
 }
 
+inline ::errbridge::Status cuda_extra_unusable(
+    ::errbridge::field::Str package_,
+    ::errbridge::field::Str reason_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.cuda_extra_unusable", ::errbridge::Kind::DeviceCapability,
+      "errbridge.errors", "DeviceCapabilityError",
+      "the package `{package}` is installed, but could not be loaded: {reason}",
+      "run `pip install --upgrade 'errbridge[cuda]'`, which chooses versions that work together",
+      "package reason", "", false};
+  return ::errbridge::make_error(kEntry, where, package_, reason_);
+}
+
 }  // namespace errors
 EB_NAMESPACE_END
 // NOLINTEND

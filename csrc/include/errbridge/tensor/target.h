@@ -28,17 +28,21 @@ class Target {
   // An architecture, a product, or a capability such as "8.0". With `emulate` it accepts the dtypes
   // that NVIDIA's headers emulate in software.
   static Result<Target> parse(std::string_view name, bool emulate = false) {
-    const std::string wanted = product_key(name);
+    const auto [wanted, stated] = read_name(name);
     std::vector<std::string> known;
     for (const detail::TargetRow& row : detail::kTargets) {
       known.push_back(arch_of(row));
       if (folded(known.back()) == wanted) return Target(row, known.back(), false, emulate);
       if (name == version_of(row.capability)) return device(row.capability, known.back(), emulate);
-      for (std::string_view rest = row.products; !rest.empty();) {
-        known.emplace_back(rest.substr(0, rest.find(',')));
-        rest.remove_prefix(std::min(known.back().size() + 1, rest.size()));
-        if (folded(known.back()) == wanted) return device(row.capability, known.back(), emulate);
-      }
+    }
+    for (const detail::Product& product : detail::kProducts) {
+      known.emplace_back(product.name);
+      if (folded(product.name) != wanted) continue;
+      Target target = device(product.capability, known.back(), emulate);
+      // The size in a GH200's name can be that of its host's memory.
+      const bool is_stated = stated > 0 && product.name != "GH200";
+      target.memory_bytes_ = std::int64_t{is_stated ? stated : product.gigabytes} << 30;
+      return target;
     }
     return errors::unknown_target(name, nearest(wanted, known));
   }
@@ -51,9 +55,10 @@ class Target {
   // A real device that was asked for its own limits. If it is newer than the table, it is taken to
   // have the features that carry forward from the last target before it.
   static Target measured(std::string name, int major, int minor, const Limits& limits,
-                         bool emulate = false) {
+                         bool emulate = false, std::int64_t memory_bytes = 0) {
     Target target = device(major * 10 + minor, std::move(name), emulate);
     target.limits_ = limits;
+    target.memory_bytes_ = memory_bytes;
     return target;
   }
 
@@ -63,6 +68,9 @@ class Target {
   bool is_device() const noexcept { return is_device_; }
   bool emulates() const noexcept { return emulate_; }
   const Limits& limits() const noexcept { return limits_; }
+  // The device's memory, or 0 where the name does not tell it. A product that is sold in several
+  // sizes has the largest, unless the name states one.
+  std::int64_t memory_bytes() const noexcept { return memory_bytes_; }
   // What to compile for, such as "sm_90a".
   std::string arch() const { return arch_of(row_); }
 
@@ -143,12 +151,13 @@ class Target {
   Target(const detail::TargetRow& row, std::string name, bool is_device, bool emulate)
       : row_(row), name_(std::move(name)), is_device_(is_device), emulate_(emulate) {
     limits_.shared_bytes = row.shared_bytes;
-    if (row.suffix == 'a') limits_.static_shared_bytes = row.shared_bytes;
+    // The compiler allows this for an `a` target, but a device reports 48 KiB.
+    if (row.suffix == 'a' && !is_device) limits_.static_shared_bytes = row.shared_bytes;
     if (row.capability < 70) limits_.parameter_bytes = 4096;
   }
 
   static Target device(int capability, std::string name, bool emulate) {
-    detail::TargetRow best{capability, 0, 0, 0, 0, {}};
+    detail::TargetRow best{capability, 0, 0, 0, 0};
     for (const detail::TargetRow& row : detail::kTargets) {
       if (row.capability == capability || (row.capability < capability && row.suffix == 0))
         best = row;
@@ -166,20 +175,35 @@ class Target {
     return row.suffix != 0 ? arch + row.suffix : arch;
   }
 
-  // Drops what a driver adds to a product's name, as in "NVIDIA A100-SXM4-80GB".
-  static std::string product_key(std::string_view name) {
-    std::string key;
-    while (!name.empty()) {
-      const std::size_t size = std::min(name.find_first_of(" -"), name.size());
-      const std::string word = folded(name.substr(0, size));
-      name.remove_prefix(std::min(size + 1, name.size()));
-      bool is_added = word.size() > 2 && word.compare(word.size() - 2, 2, "gb") == 0;
-      for (const char* start : {"nvidia", "geforce", "tesla", "sxm", "pcie", "nvl", "hbm"}) {
-        is_added = is_added || word.rfind(start, 0) == 0;
-      }
-      if (!is_added) key += word;
+  // Whether a driver adds the word to a product's name, as in "NVIDIA A100-SXM4-80GB".
+  static bool is_added(const std::string& word) {
+    for (const char* start : {"nvidia", "geforce", "tesla", "sxm", "pcie", "nvl", "hbm"}) {
+      if (word.rfind(start, 0) == 0) return true;
     }
-    return key;
+    for (const char* whole : {"generation", "edition", "server", "workstation", "max", "q", "super",
+                              "laptop", "gpu", "mig", "3e", "ac", "nvgpu", "144g"}) {
+      if (word == whole) return true;
+    }
+    return false;
+  }
+
+  // The name as the tables have it, folded, and the last size in gigabytes that it states, or 0.
+  static std::pair<std::string, int> read_name(std::string_view name) {
+    std::string key;
+    int gigabytes = 0;
+    while (!name.empty()) {
+      const std::string_view given = name.substr(0, name.find_first_of(" -"));
+      const std::string word = folded(given);
+      name.remove_prefix(std::min(given.size() + 1, name.size()));
+      if (word.size() > 2 && word.compare(word.size() - 2, 2, "gb") == 0) {
+        // A MIG slice's size follows a full stop, as in "1g.5gb".
+        std::from_chars(given.data() + (given.find('.') + 1), given.data() + given.size(),
+                        gigabytes);
+      } else if (!is_added(word)) {
+        key += word;
+      }
+    }
+    return {key, gigabytes};
   }
 
   static constexpr std::uint64_t feature_for(PrimDataType dtype) noexcept {
@@ -226,17 +250,26 @@ class Target {
     EB_CHECK(
         read.ec == std::errc() && built >= 10 && (suffix.empty() || suffix == "a" || suffix == "f"),
         errors::unknown_architecture(code));
-    const int ours = row_.capability;
+    if (is_ptx && suffix.empty()) return built <= row_.capability;
+    // CUDA 13 renumbered Thor.
+    const auto renumbered = [](int capability) { return capability == 101 ? 110 : capability; };
+    const int ours = renumbered(row_.capability);
+    built = renumbered(built);
     if (suffix == "a") return built == ours && (!is_ptx || is_device_ || row_.suffix == 'a');
-    if (is_ptx && suffix.empty()) return built <= ours;
-    const bool is_jetson =
-        built == 87 || ours == 87;  // Its code runs nowhere else, and no other's.
-    return built / 10 == ours / 10 && built <= ours && (built == ours || !is_jetson);
+    if (is_tegra(built) || is_tegra(ours)) return built == ours;
+    return built / 10 == ours / 10 && built <= ours;
+  }
+
+  // Such a chip's code runs nowhere else, and it runs no other's.
+  static constexpr bool is_tegra(int capability) noexcept {
+    return capability == 53 || capability == 62 || capability == 72 || capability == 87 ||
+           capability == 88;
   }
 
   detail::TargetRow row_;
   std::string name_;
   Limits limits_;
+  std::int64_t memory_bytes_ = 0;
   bool is_device_;
   bool emulate_;
 };

@@ -54,34 +54,74 @@ struct TargetRow {
   std::uint64_t features;
   int shared_bytes;  // For each block, once a kernel opts in.
   int since;         // The first CUDA that compiles for it, likewise.
-  std::string_view products;
 };
 
 inline constexpr TargetRow kTargets[] = {
-    {60, 0, kPascal, 49152, 80, "P100,Quadro GP100"},
-    {61, 0, kPascal, 49152, 80, "P40,P4,GTX 1080,GTX 1080 Ti"},
-    {70, 0, kVolta, 98304, 90, "V100,TITAN V,Quadro GV100"},
-    {75, 0, kTuring, 65536, 100, "T4,RTX 2080,Quadro RTX 6000"},
-    {80, 0, kAmpere, 166912, 110, "A100,A30"},
-    {86, 0, kAmpere, 101376, 111, "A10,A40,A16,A2,RTX A6000,RTX 3090"},
-    {87, 0, kAmpere, 166912, 114, "Jetson AGX Orin,Jetson Orin NX,Jetson Orin Nano"},
-    {89, 0, kAda, 101376, 118, "L4,L40,L40S,RTX 4090,RTX 6000 Ada"},
-    {90, 0, kHopper, 232448, 118, "H100,H200,GH200"},
-    {90, 'a', kHopperOnly, 232448, 120, ""},
-    {100, 0, kBlackwell, 232448, 128, "B200,GB200"},
-    {100, 'f', kBlackwell10, 232448, 129, ""},
-    {100, 'a', kBlackwell10, 232448, 128, ""},
-    {103, 0, kBlackwell, 232448, 129, "B300,GB300"},
-    {103, 'f', kBlackwell10, 232448, 129, ""},
-    {103, 'a', kBlackwell10, 232448, 129, ""},
-    {110, 0, kBlackwell, 232448, 130, "Jetson T5000,Jetson T4000"},
-    {110, 'a', kBlackwell10, 232448, 130, ""},
-    {120, 0, kBlackwell, 101376, 128, "RTX 5090,RTX 5080,RTX PRO 6000 Blackwell"},
-    {120, 'f', kBlackwell12, 101376, 129, ""},
-    {120, 'a', kBlackwell12, 101376, 128, ""},
-    {121, 0, kBlackwell, 101376, 129, "GB10,DGX Spark"},
-    {121, 'f', kBlackwell12, 101376, 129, ""},
-    {121, 'a', kBlackwell12, 101376, 129, ""},
+    {60, 0, kPascal, 49152, 80},
+    {61, 0, kPascal, 49152, 80},
+    {70, 0, kVolta, 98304, 90},
+    {75, 0, kTuring, 65536, 100},
+    {80, 0, kAmpere, 166912, 110},
+    {86, 0, kAmpere, 101376, 111},
+    {87, 0, kAmpere, 166912, 114},
+    {88, 0, kAmpere, 101376, 130},
+    {89, 0, kAda, 101376, 118},
+    {90, 0, kHopper, 232448, 118},
+    {90, 'a', kHopperOnly, 232448, 120},
+    {100, 0, kBlackwell, 232448, 128},
+    {100, 'f', kBlackwell10, 232448, 129},
+    {100, 'a', kBlackwell10, 232448, 128},
+    {103, 0, kBlackwell, 232448, 129},
+    {103, 'f', kBlackwell10, 232448, 129},
+    {103, 'a', kBlackwell10, 232448, 129},
+    {107, 0, kBlackwell, 232448, 134},
+    {107, 'f', kBlackwell10, 232448, 134},
+    {107, 'a', kBlackwell10, 232448, 134},
+    {110, 0, kBlackwell, 232448, 130},
+    {110, 'f', kBlackwell10, 232448, 130},
+    {110, 'a', kBlackwell10, 232448, 130},
+    {120, 0, kBlackwell, 101376, 128},
+    {120, 'f', kBlackwell12, 101376, 129},
+    {120, 'a', kBlackwell12, 101376, 128},
+    {121, 0, kBlackwell, 101376, 129},
+    {121, 'f', kBlackwell12, 101376, 129},
+    {121, 'a', kBlackwell12, 101376, 129},
+};
+
+struct Product {
+  std::string_view name;
+  int capability;
+  int gigabytes;  // The most memory that is sold under the name, by NVIDIA's data sheets.
+};
+
+inline constexpr Product kProducts[] = {
+    {"P100", 60, 16}, {"Quadro GP100", 60, 16},
+    {"P40", 61, 24}, {"P4", 61, 8}, {"GTX 1080", 61, 8}, {"GTX 1080 Ti", 61, 11},
+    {"V100", 70, 32}, {"V100S", 70, 32}, {"TITAN V", 70, 32}, {"Quadro GV100", 70, 32},
+    {"T4", 75, 16}, {"T4G", 75, 16}, {"RTX 2060", 75, 12}, {"RTX 2070", 75, 8}, {"RTX 2080", 75, 8},
+    {"RTX 2080 Ti", 75, 11}, {"TITAN RTX", 75, 24}, {"Quadro RTX 6000", 75, 24},
+    {"Quadro RTX 8000", 75, 48},
+    {"A100", 80, 80}, {"A800", 80, 80}, {"A30", 80, 24},
+    {"A10", 86, 24}, {"A10G", 86, 24}, {"A40", 86, 48}, {"A16", 86, 16}, {"A2", 86, 16},
+    {"RTX A4000", 86, 16}, {"RTX A5000", 86, 24}, {"RTX A6000", 86, 48}, {"A4000", 86, 16},
+    {"A5000", 86, 24}, {"A6000", 86, 48}, {"RTX 3060", 86, 12}, {"RTX 3060 Ti", 86, 8},
+    {"RTX 3070", 86, 8}, {"RTX 3070 Ti", 86, 8}, {"RTX 3080", 86, 16}, {"RTX 3080 Ti", 86, 16},
+    {"RTX 3090", 86, 24}, {"RTX 3090 Ti", 86, 24},
+    {"Jetson AGX Orin", 87, 64}, {"Jetson Orin NX", 87, 16}, {"Jetson Orin Nano", 87, 8},
+    {"Orin", 87, 64},
+    {"L4", 89, 24}, {"L20", 89, 48}, {"L40", 89, 48}, {"L40S", 89, 48}, {"RTX 4060", 89, 8},
+    {"RTX 4060 Ti", 89, 16}, {"RTX 4070", 89, 12}, {"RTX 4070 Ti", 89, 16}, {"RTX 4080", 89, 16},
+    {"RTX 4090", 89, 24}, {"RTX 4090 D", 89, 24}, {"RTX 4000 Ada", 89, 20},
+    {"RTX 5000 Ada", 89, 32}, {"RTX 6000 Ada", 89, 48},
+    {"H100", 90, 94}, {"H800", 90, 94}, {"H20", 90, 141}, {"H200", 90, 141}, {"GH200", 90, 144},
+    {"B200", 100, 192}, {"GB200", 100, 192},
+    {"B300", 103, 288}, {"GB300", 103, 288},
+    {"Jetson T5000", 110, 128}, {"Jetson T4000", 110, 64}, {"Jetson AGX Thor", 110, 128},
+    {"Jetson Thor", 110, 128}, {"Thor", 110, 128},
+    {"RTX 5060", 120, 8}, {"RTX 5060 Ti", 120, 16}, {"RTX 5070", 120, 12}, {"RTX 5070 Ti", 120, 16},
+    {"RTX 5080", 120, 16}, {"RTX 5090", 120, 32}, {"RTX 5090 D", 120, 32},
+    {"RTX PRO 6000 Blackwell", 120, 96},
+    {"GB10", 121, 128}, {"DGX Spark", 121, 128},
 };
 // clang-format on
 

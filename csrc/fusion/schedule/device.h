@@ -1,0 +1,16 @@
+// What running on a device takes besides the kernels: its memory, and PyTorch.
+#pragma once
+
+#include <errbridge/tensor/target.h>
+
+#include "schedule/plan.h"
+
+namespace errbridge::fusion {
+
+// Success if PyTorch, on a device, can compute each matrix product and allocate each result.
+Status check_library(const Program& program, const tensor::Target& target);
+
+// Success if the device holds all the buffers that are in use at once, or its memory is unknown.
+Status check_capacity(const Plan& plan, const tensor::Target& target);
+
+}  // namespace errbridge::fusion

@@ -1,0 +1,109 @@
+"""What `check(target=)` says of a device's memory and of PyTorch, and how a first call may fail."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+
+from errbridge.fusion import DataType, FusionDefinition, Target, TensorInfo
+from errbridge.testing import raises
+from support.fusions import define
+
+GIB = 1 << 30
+
+
+def gibibytes(count, **options):
+    return TensorInfo((count, GIB // 4), "float32", **options)
+
+
+def test_a_result_that_the_device_cannot_hold():
+    inputs = [TensorInfo((1 << 20, 1), "float32"), TensorInfo((1, 1 << 19), "float32")]
+    with FusionDefinition() as fd:
+        table = fd.define_tensor([1 << 20, 1]) * fd.define_tensor([1, 1 << 19])
+        fd.add_output(table)
+    sizes = {"inputs": 6 << 20, "outputs": 2048 * GIB, "temporaries": 0, "limit": 16 * GIB}
+    for given in (inputs, None):
+        with raises(
+            "errbridge.device_memory", tensor="table", excess=2032 * GIB + (6 << 20), **sizes
+        ):
+            fd.check(given, target="T4")
+    fd.check(inputs, target="sm_75")
+
+
+def test_a_program_that_just_fits_passes():
+    fd = define(lambda _, x: x + 1, gibibytes(1))
+    fd.check([gibibytes(20)], target="NVIDIA A100-SXM4-40GB")
+    fd.check([gibibytes(21)], target="A100")
+    with raises("errbridge.device_memory", total=42 * GIB, limit=40 * GIB):
+        fd.check([gibibytes(21)], target=Target("NVIDIA A100-SXM4-40GB"))
+
+
+def test_memory_that_inputs_share_counts_once():
+    fd = define(lambda ops, x, y: ops.sum(x * y), gibibytes(1), gibibytes(1))
+    fd.check([gibibytes(64, strides=(0, 1))] * 2, target="T4")
+    fd.check([gibibytes(12, address=256), gibibytes(12, address=256 + GIB)], target="T4")
+    with raises("errbridge.device_memory", inputs=24 * GIB):
+        fd.check([gibibytes(12), gibibytes(12)], target="T4")
+
+
+def test_temporaries_count_while_they_live():
+    def chain(ops, x, y):
+        for _ in range(6):
+            x = x @ y
+        return ops.sum(x)
+
+    def inputs(size):
+        return [TensorInfo((size * GIB // 16, 4), "float32"), TensorInfo((4, 4), "float32")]
+
+    fd = define(chain, *inputs(1))
+    fd.check(inputs(5), target="T4")
+    with raises("errbridge.device_memory", temporaries=12 * GIB, outputs=4):
+        fd.check(inputs(6), target="T4")
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "uint8"])
+def test_an_integer_product_is_for_the_host_only(dtype):
+    x = np.ones((4, 4), dtype)
+    fd = define(lambda _, x: x @ x, x)
+    for inputs in ([x], None):
+        with raises("errbridge.no_device_matmul", operation="matmul", dtype=dtype, target="A100"):
+            fd.check(inputs, target="A100")
+        fd.check(inputs)
+    assert fd.execute([x])[0][0, 0] == 4
+
+
+def test_a_result_that_pytorch_has_no_dtype_for():
+    fd = define(lambda ops, x: ops.cast(x, "float4_e2m1fn"), np.ones(4, "float32"))
+    assert not hasattr(torch, "float4_e2m1fn")
+    with raises("errbridge.no_array_dtype", library="PyTorch", dtype="float4_e2m1fn"):
+        fd.check(target="B200")
+
+
+def test_a_product_that_runs_out_of_host_memory(monkeypatch):
+    x = torch.ones(4, 4)
+    monkeypatch.setattr(torch, "matmul", lambda *_, **__: torch.empty(1 << 60, dtype=torch.uint8))
+    with raises("errbridge.allocation_failed", shape=[4, 4]):
+        define(lambda _, x: x @ x, x).execute([x])
+
+
+def test_two_threads_make_the_first_call():
+    begun, resumed = threading.Event(), threading.Event()
+
+    class Doubling(FusionDefinition):
+        def definition(self):
+            x = self.define_tensor([-1], dtype=DataType.Double)
+            begun.set()
+            resumed.wait(60)
+            self.add_output(x * 2)
+
+    fd = Doubling()
+    with ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(fd.execute, [np.ones(1)])]
+        begun.wait(60)
+        calls.append(pool.submit(fd.execute, [np.ones(1)]))
+        with pytest.raises(TimeoutError):
+            calls[1].result(0.2)
+        resumed.set()
+        assert [call.result()[0][0] for call in calls] == [2, 2]
