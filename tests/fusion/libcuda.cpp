@@ -3,6 +3,9 @@ extern "C" {
 
 void* (*find_function)(const char* name, int version) = nullptr;
 
+// cuda-core calls this one after Python has ended.
+int cuDevicePrimaryCtxRelease(int /*device*/) { return 0; }
+
 int cuGetProcAddress_v2(const char* name, void** function, int version,
                         unsigned long long /*flags*/, int* status) {
   *function = find_function(name, version);

@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from cuda.pathfinder import find_nvidia_header_directory
 
 from support import native
 
@@ -39,10 +40,10 @@ def test_with_the_lowest_versions_that_the_extra_allows(tmp_path):
         import cuda.bindings, cuda.core
         from errbridge.fusion import _nvrtc
         print(cuda.bindings.__file__, cuda.core.__file__, *_nvrtc.load()[1])"""
-    # NVRTC looks for its builtins there first.
-    env = {"LD_LIBRARY_PATH": ""}
-    found = native.run([python, "-c", code], env=env).stdout
-    assert found.count(str(folder)) == 2 and found.endswith(" 13 0\n")
+    # NVRTC has to find its own builtins, and the shim's g++ some headers that NVRTC does without.
+    env = {"LD_LIBRARY_PATH": "", "CPLUS_INCLUDE_PATH": find_nvidia_header_directory("cudart")}
+    found = native.run([python, "-c", code], env=env)
+    assert found.stdout.count(str(folder)) == 2 and found.stdout.endswith(" 13 0\n"), found.stderr
     run_launches(python, env=env)
 
 

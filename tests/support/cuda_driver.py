@@ -62,6 +62,8 @@ class Driver:
 
     def _find(self, name, _version):
         name = name.decode()
+        if hasattr(self._library, name):
+            return c.cast(self._library[name], c.c_void_p).value
         method = getattr(self, name, None)
 
         def call(*arguments):
@@ -109,9 +111,6 @@ class Driver:
 
     def cuDevicePrimaryCtxRetain(self, out, device):
         put(out, CONTEXTS + c.c_int(device).value)
-
-    def cuDevicePrimaryCtxRelease(self):
-        pass
 
     def cuCtxGetCurrent(self, out):
         put(out, self.context)
