@@ -112,6 +112,11 @@ __all__ = [
     'no_array_dtype',
     'no_back_end',
     'kernel_compilation',
+    'no_device_matmul',
+    'device_memory',
+    'malformed_fault_sink',
+    'fault_sink_size',
+    'unknown_fault',
     'scalar_dtype',
     'scalar_range',
     'not_a_scalar',
@@ -233,6 +238,7 @@ __all__ = [
     'compiler_too_new',
     'driver_too_old',
     'cuda_extra_missing',
+    'cuda_extra_unusable',
 ]
 
 import errbridge as _errbridge
@@ -967,7 +973,7 @@ def collective_missing(operation: str, axis: tuple[str, int] | tuple[str, int, s
         ShardingError,
         'errbridge.collective_missing',
         '`{operation}` needs an {collective}, because {axis} is split along mesh axis `{mesh_axis}`',
-        'end the fusion before this operation, and run the {collective} between fusions',
+        'end the fusion before this operation, run the {collective} along `{mesh_axis}`, and declare that axis whole in the next fusion',
         (('operation', 'str', operation), ('axis', 'axis', axis), ('mesh_axis', 'str', mesh_axis), ('collective', 'str', collective),),
     )
 
@@ -1176,7 +1182,7 @@ def no_kernel_for_dtype(operation: str, tensor: str, dtype: str) -> LoweringErro
         LoweringError,
         'errbridge.no_kernel_for_dtype',
         'this back end has no kernel for `{operation}` on {tensor} in {dtype}',
-        'compute this step outside the fusion, or cast {tensor} to a dtype that has one, such as float32',
+        'compute this step outside the fusion, or cast {tensor} to a dtype that has a kernel and holds all its values',
         (('operation', 'str', operation), ('tensor', 'tensor', tensor), ('dtype', 'dtype', dtype),),
     )
 
@@ -1209,7 +1215,7 @@ def matmul_failed(operation: str, dtype: str) -> LoweringError:
         LoweringError,
         'errbridge.matmul_failed',
         "the inputs' array library could not compute `{operation}` in {dtype}",
-        'cast the operands to float32',
+        'cast the operands to a dtype that the library can multiply; float64 is exact for integers while every sum is below 2**53',
         (('operation', 'str', operation), ('dtype', 'dtype', dtype),),
     )
 
@@ -1220,7 +1226,7 @@ def no_array_dtype(library: str, dtype: str) -> LoweringError:
         LoweringError,
         'errbridge.no_array_dtype',
         '{library} has no dtype {dtype}, which a result of this program has',
-        'cast the result to another dtype',
+        'cast the result to a wider dtype, such as float32',
         (('library', 'str', library), ('dtype', 'dtype', dtype),),
     )
 
@@ -1244,6 +1250,61 @@ def kernel_compilation(version: str | _abc.Sequence[int], arch: str, complaint: 
         'NVRTC {version} could not compile a kernel for {arch}: {complaint}',
         '',
         (('version', 'version', version), ('arch', 'str', arch), ('complaint', 'str', complaint),),
+    )
+
+
+def no_device_matmul(operation: str, dtype: str, target: str) -> LoweringError:
+    'PyTorch has no kernel for `{operation}` in {dtype} on {target}'
+    return _v1.make_error(
+        LoweringError,
+        'errbridge.no_device_matmul',
+        'PyTorch has no kernel for `{operation}` in {dtype} on {target}',
+        'cast the operands to float64, which is exact while every sum is below 2**53',
+        (('operation', 'str', operation), ('dtype', 'dtype', dtype), ('target', 'str', target),),
+    )
+
+
+def device_memory(inputs: int, outputs: int, temporaries: int, total: int, target: str, limit: int, excess: int, tensor: str, shape: _abc.Sequence[int | str], dtype: str) -> OutOfMemoryError:
+    'the program needs {total}, and {target} has {limit}: {inputs} of inputs, {outputs} of outputs and {temporaries} between kernels'
+    return _v1.make_error(
+        OutOfMemoryError,
+        'errbridge.device_memory',
+        'the program needs {total}, and {target} has {limit}: {inputs} of inputs, {outputs} of outputs and {temporaries} between kernels',
+        'work on smaller pieces, to save at least {excess}; the largest tensor is {tensor}, of shape {shape} and dtype {dtype}',
+        (('inputs', 'bytes', inputs), ('outputs', 'bytes', outputs), ('temporaries', 'bytes', temporaries), ('total', 'bytes', total), ('target', 'str', target), ('limit', 'bytes', limit), ('excess', 'bytes', excess), ('tensor', 'tensor', tensor), ('shape', 'shape', shape), ('dtype', 'dtype', dtype),),
+    )
+
+
+def malformed_fault_sink() -> ValidationError:
+    'the fault sink is neither empty nor holds a whole report'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.malformed_fault_sink',
+        'the fault sink is neither empty nor holds a whole report',
+        'fill the sink with zero bytes before the first launch, and wait for the last before reading it',
+        (),
+    )
+
+
+def fault_sink_size(actual: int, expected: int) -> ValidationError:
+    'the fault sink has {actual}, expected {expected}'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.fault_sink_size',
+        'the fault sink has {actual}, expected {expected}',
+        'allocate `errbridge.faults.SINK_BYTES` bytes for it, and pass them all',
+        (('actual', 'bytes', actual), ('expected', 'bytes', expected),),
+    )
+
+
+def unknown_fault(module: str) -> ValidationError:
+    'a kernel reported a fault that the catalog of `{module}` does not have'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.unknown_fault',
+        'a kernel reported a fault that the catalog of `{module}` does not have',
+        'read the sink with the catalog that the kernel was compiled with',
+        (('module', 'str', module),),
     )
 
 
@@ -2579,4 +2640,15 @@ def cuda_extra_missing(package: str) -> DeviceCapabilityError:
         'compiling for CUDA and asking its driver need the package `{package}`, which is not installed',
         "run `pip install 'errbridge[cuda]'`",
         (('package', 'str', package),),
+    )
+
+
+def cuda_extra_unusable(package: str, reason: str) -> DeviceCapabilityError:
+    'the package `{package}` is installed, but could not be loaded: {reason}'
+    return _v1.make_error(
+        DeviceCapabilityError,
+        'errbridge.cuda_extra_unusable',
+        'the package `{package}` is installed, but could not be loaded: {reason}',
+        "run `pip install --upgrade 'errbridge[cuda]'`, which chooses versions that work together",
+        (('package', 'str', package), ('reason', 'str', reason),),
     )

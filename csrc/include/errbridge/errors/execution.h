@@ -116,6 +116,41 @@ inline ::errbridge::Status kernel_compilation(
   return ::errbridge::make_error(kEntry, where, version_, arch_, complaint_);
 }
 
+inline ::errbridge::Status no_device_matmul(
+    ::errbridge::field::Str operation_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::field::Str target_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.no_device_matmul", ::errbridge::Kind::Lowering,
+      "errbridge.errors", "LoweringError",
+      "PyTorch has no kernel for `{operation}` in {dtype} on {target}",
+      "cast the operands to float64, which is exact while every sum is below 2**53",
+      "operation dtype target", "", false};
+  return ::errbridge::make_error(kEntry, where, operation_, dtype_, target_);
+}
+
+inline ::errbridge::Status device_memory(
+    ::errbridge::field::Bytes inputs_,
+    ::errbridge::field::Bytes outputs_,
+    ::errbridge::field::Bytes temporaries_,
+    ::errbridge::field::Bytes total_,
+    ::errbridge::field::Str target_,
+    ::errbridge::field::Bytes limit_,
+    ::errbridge::field::Bytes excess_,
+    ::errbridge::field::Tensor tensor_,
+    ::errbridge::field::Shape shape_,
+    ::errbridge::field::DType dtype_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.device_memory", ::errbridge::Kind::OutOfMemory,
+      "errbridge.errors", "OutOfMemoryError",
+      "the program needs {total}, and {target} has {limit}: {inputs} of inputs, {outputs} of outputs and {temporaries} between kernels",
+      "work on smaller pieces, to save at least {excess}; the largest tensor is {tensor}, of shape {shape} and dtype {dtype}",
+      "inputs outputs temporaries total target limit excess tensor shape dtype", "", false};
+  return ::errbridge::make_error(kEntry, where, inputs_, outputs_, temporaries_, total_, target_, limit_, excess_, tensor_, shape_, dtype_);
+}
+
 }  // namespace errors
 EB_NAMESPACE_END
 // NOLINTEND
