@@ -60,6 +60,12 @@ def test_the_error_is_the_one_that_an_extension_raises(ops, usual, story, number
     assert caught.value.to_dict() == usual(story, number).to_dict()
 
 
+def test_under_eval_with_no_builtins(torch, ops, uneven):
+    scope = {"__builtins__": {}, "call": ops.returned.default._op, "x": torch.ones(2)}
+    with uneven():
+        eval("call(x, 3)", scope)
+
+
 def test_the_traceback_ends_in_pytorch(torch, ops, uneven):
     with uneven() as caught:
         ops.returned(torch.ones(2), 3)

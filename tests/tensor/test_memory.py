@@ -190,6 +190,13 @@ def test_a_write_counts_where_errbridge_is_not_installed(views, monkeypatch):
         y.sum().backward()
 
 
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_write_counts_under_eval_with_no_builtins(views, requires_grad):
+    x = torch.ones(4, requires_grad=requires_grad) * 1
+    eval("views.double_it(x)", {"__builtins__": {}, "views": views, "x": x})
+    assert x._version > 0 and x.tolist() == [2] * 4
+
+
 def test_a_cached_plan_counts_each_write():
     fd, x = doubling(True), torch.ones(2)
     for count in (1, 2, 3):

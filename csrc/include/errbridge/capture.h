@@ -144,6 +144,19 @@ inline std::exception_ptr nested_in(const std::exception_ptr& thrown) noexcept {
   }
 }
 
+// Whether an exception, or one that is nested in it, is an `Exception`.
+inline bool carries_status(std::exception_ptr thrown) noexcept {
+  for (; thrown != nullptr; thrown = nested_in(thrown)) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Exception&) {
+      return true;
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the next link may be one
+    }
+  }
+  return false;
+}
+
 // `outer` with `inner` at the end of its causes, so that it loses none that it had.
 inline Status chained(const Status& outer, Status inner) {
   std::vector<Status> links;

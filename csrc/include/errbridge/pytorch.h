@@ -45,19 +45,6 @@ struct Unwrapped<Result<std::reference_wrapper<T>>> {
   using type = T&;
 };
 
-// Whether an exception, or one that is nested in it, is an `Exception`.
-inline bool holds_status(std::exception_ptr thrown) noexcept {
-  for (; thrown != nullptr; thrown = nested_in(thrown)) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const Exception&) {
-      return true;
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the next link may be one
-    }
-  }
-  return false;
-}
-
 inline namespace EB_DETAIL_TORCH_ABI {
 
 [[noreturn]] EB_COLD inline void fail_operator(const Status& status) {
@@ -84,7 +71,7 @@ typename Unwrapped<Returned>::type call_operator(Parameters... arguments) {
       }
     }
   } catch (const std::nested_exception&) {
-    if (!holds_status(std::current_exception())) throw;
+    if (!carries_status(std::current_exception())) throw;
     fail_operator(status_of<ForeignHook>(std::current_exception(), SourceLocation::current()));
   } catch (const Exception& thrown) {
     fail_operator(thrown.status());

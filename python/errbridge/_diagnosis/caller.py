@@ -27,7 +27,8 @@ def add_names(error: BaseError, arguments: Mapping[str, object], frame: FrameTyp
     """
     with contextlib.suppress(Exception):
         steps = live_steps(frame)
-        call = operands.call_at(steps[0]) or Call("", [])
+        # The `args[0]` of a framework's own frame is nobody's name for anything.
+        call = (not steps[0].is_frameworks and operands.call_at(steps[0])) or Call("", [])
         given = {name: Operand.of(value) for name, value in arguments.items()}
         _add(error, _as_written(given, call), call, Names(steps, steps[0]))
 

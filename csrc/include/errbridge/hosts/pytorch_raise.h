@@ -31,7 +31,7 @@ class Interpreter {
   bool prepare(const Status& failure) const {
     if (!gil_ || function<void*()>("PyErr_Occurred")() != nullptr) return false;
     const std::string json = to_json(failure);
-    const Object module(function<void*(const char*)>("PyImport_ImportModule")(kModule));
+    const Object module = import_helper();
     void* const carried = python_exception(failure);
     const auto call = function<void*(void*, const char*, const char*, ...)>("PyObject_CallMethod");
     const Object answer(module ? call(module.get(), "prepare", carried != nullptr ? "sO" : "s",
@@ -47,8 +47,6 @@ class Interpreter {
   }
 
  private:
-  static constexpr const char* kModule = "errbridge._pytorch";
-
   template <class Function>
   static Function* function(const char* name) noexcept {
     return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
@@ -58,6 +56,14 @@ class Interpreter {
     void operator()(void* object) const noexcept { function<void(void*)>("Py_DecRef")(object); }
   };
   using Object = std::unique_ptr<void, Release>;
+
+  // `PyImport_ImportModule` needs the caller's builtins, which `eval` may have taken away.
+  static Object import_helper() noexcept {
+    const Object names(function<void*(const char*, ...)>("Py_BuildValue")("(s)", "prepare"));
+    const auto load =
+        function<void*(const char*, void*, void*, void*, int)>("PyImport_ImportModuleLevel");
+    return Object(names ? load("errbridge._pytorch", nullptr, nullptr, names.get(), 0) : nullptr);
+  }
 
   // The exception of a Python callback, if that is what the status carries.
   static void* python_exception(const Status& failure) noexcept {

@@ -11,18 +11,6 @@ namespace detail {
 // Set while the binding library is asked what it would raise without us.
 inline thread_local bool standing_aside = false;
 
-inline bool carries_status(std::exception_ptr thrown) noexcept {
-  for (; thrown != nullptr; thrown = nested_in(thrown)) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const Exception&) {
-      return true;
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the next link may be one
-    }
-  }
-  return false;
-}
-
 // Raises an `Exception`, or a nest of exceptions with one among them, and throws any other on.
 template <class Hook = ForeignHook>
 void translate(const std::exception_ptr& thrown) {

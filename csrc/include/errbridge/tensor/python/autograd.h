@@ -10,7 +10,7 @@ EB_PYTHON_BEGIN
 namespace detail {
 
 inline Status call_on(PyObject* tensor, const char* module, const char* function) {
-  const Ref callable = demand(Ref(PyImport_ImportModule(module)).get(), function);
+  const Ref callable = demand(import_module(module).get(), function);
   const auto call = [&] { return PyObject_CallOneArg(callable.get(), tensor); };
   return callable && Ref(or_park(call)) ? Status() : fetch_error();
 }
@@ -26,7 +26,7 @@ inline Status count_write_once(PyObject* tensor, const char* function = "count_w
   if (!requires_grad) return fetch_error();
   if (requires_grad.get() != Py_True) return increment_version(tensor);
   constexpr const char* kModule = "errbridge._autograd";
-  if (Ref(PyImport_ImportModule(kModule))) return call_on(tensor, kModule, function);
+  if (import_module(kModule)) return call_on(tensor, kModule, function);
   if (PyErr_ExceptionMatches(PyExc_ModuleNotFoundError) == 0) return fetch_error();
   PyErr_Clear();  // An extension may run where errbridge is not installed.
   return increment_version(tensor);
