@@ -33,7 +33,7 @@ from errbridge._bridge.kinds import (
 from errbridge._bridge.record import Label, NativeFrame
 from errbridge._bridge.report import report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BaseError",

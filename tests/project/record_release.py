@@ -17,8 +17,13 @@ import pybind11
 
 import errbridge
 
-MODULES = ["", "._v1", ".distributed", ".fusion", ".naming", ".tensor", ".testing"]
-INTERNAL_HEADERS = ("errbridge/core/", "errbridge/python/", "errbridge/tensor/python/")
+MODULES = ["", "._v1", ".distributed", ".faults", ".fusion", ".naming", ".tensor", ".testing"]
+INTERNAL_HEADERS = (
+    "errbridge/core/",
+    "errbridge/hosts/",
+    "errbridge/python/",
+    "errbridge/tensor/python/",
+)
 
 
 def parameters(value):

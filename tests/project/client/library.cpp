@@ -1,9 +1,12 @@
 // The half of the client that has no Python in it. It may be built on other headers than the
 // module.
 #include <client/errors.h>
+#include <client/faults.h>
 #include <errbridge/capture.h>
 #include <errbridge/interop/system_error.h>
+#include <errbridge/json.h>
 #include <errbridge/parallel.h>
+#include <errbridge/ticket.h>
 
 #include "library.h"
 
@@ -49,10 +52,23 @@ static eb::Status in_parallel() {
   return errors.failed() ? errors.status() : eb::Status();
 }
 
+eb::FaultSink look_up() {
+  eb::FaultSink sink{};
+  for (int i = 2; i >= 0; --i) client::faults::no_row(&sink, i, eb::TensorId{0}, 10 + i);
+  return sink;
+}
+
+std::string as_json(const eb::Status& status) { return eb::to_json(status); }
+
+std::string with_ticket(const eb::Status& status) { return eb::report_with_ticket(status); }
+
 eb::Status story(const std::string& name) {
   const auto fail = [] { throw std::out_of_range("too far"); };
   if (name == "whole") return whole_story();
   if (name == "parallel") return in_parallel();
+  if (name == "column") return client::errors::no_column("age");
+  if (name == "standard") return eb::error(eb::Standard::IndexError, "past the end");
+  if (name == "sink") return client::faults::status(look_up());
   if (name == "errno") return eb::from_errno(ENOENT);
   if (name == "captured") return eb::capture(fail);
   if (name == "mapped") {

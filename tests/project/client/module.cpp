@@ -89,6 +89,12 @@ MODULE(CLIENT) {
   eb::def(m, "fast", &named_count, py::arg("width"), py::arg("tile"));
   eb::def(m, "story", [](const std::string& name) { return eb::NameTable().resolve(story(name)); });
   eb::def(m, "summary", [] { return summary(story("whole")); });
+  m.def("json", [](const std::string& name) { return as_json(story(name)); });
+  m.def("ticket", [](const std::string& name) { return with_ticket(story(name)); });
+  m.def("sink", [] {
+    const eb::FaultSink sink = look_up();
+    return py::bytes(reinterpret_cast<const char*>(&sink), sizeof sink);
+  });
   eb::def(m, "dispatch", &dispatch);
   eb::def(m, "copy", &copy);
   eb::def(m, "call", [](const py::object& function) -> eb::Result<int> {

@@ -75,6 +75,26 @@ assert story(errbridge.DTypeError, "errbridge.dtype", "mapped").message == "too 
 assert story(ValueError, "errbridge.validation", "thrown").context == ["while throwing"]
 assert story(RuntimeError, "errbridge.execution", "traits").message == "the engine broke"
 
+error = story(KeyError, "client.no_column", "column")
+assert error.fields == {"name": "age"} and not isinstance(error, RuntimeError)
+assert story(IndexError, "errbridge.validation", "standard").message == "past the end"
+story(IndexError, "errbridge.validation", "captured")
+story(FileNotFoundError, "errbridge.system_error", "errno")
+for carried in (
+    errbridge.Error.from_dict(json.loads(client.json("column"))),
+    errbridge.diagnose(RuntimeError(client.ticket("column"))),
+):
+    assert (type(carried), carried.fields) == (type(error), error.fields)
+
+assert story(ValueError, "client.no_row", "sink").fields["index"] == 10
+error = failure(
+    ValueError, "client.no_row", errbridge.faults.check, client.sink(), client_errors, ["rows"]
+)
+assert error.fields == {"table": "rows", "index": 10}
+
+error = failure(TypeError, "errbridge.argument_type", client.fast, 10, "3")
+assert (error.fields["parameter"], error.fields["actual"]) == ("tile", "str")
+
 grid = client.Grid(3)
 for attempt in (client.Grid, client.Grid.create, lambda tile: setattr(grid, "tile", tile)):
     failure(client_errors.TilingError, "client.uneven", attempt, 5)
