@@ -8,7 +8,8 @@
 //
 // The host waits, copies the sink back, and calls `embed::faults::status(sink)`.
 //
-// This text is also pasted into sources for NVRTC, so it needs no other header, and only C++11.
+// This text is also pasted into sources for NVRTC, so it needs only C++11, and no other header
+// but under a host compiler that lacks GCC's built-ins.
 #ifndef EB_FAULT_SINK_H
 #define EB_FAULT_SINK_H
 
@@ -23,8 +24,18 @@
 // On the host it stays out of the caller's loop. On a device a call would cost registers.
 #if defined(__CUDA_ARCH__)
 #define EB_DETAIL_RARE
-#else
+#elif defined(__GNUC__)
 #define EB_DETAIL_RARE __attribute__((noinline))
+#elif defined(_MSC_VER)
+#define EB_DETAIL_RARE __declspec(noinline)
+#else
+#define EB_DETAIL_RARE
+#endif
+
+#if !defined(__CUDACC_RTC__) && (!defined(__GNUC__) || defined(EB_DETAIL_PORTABLE))
+#include <atomic>
+#include <cstring>
+#define EB_DETAIL_STANDARD_SINK
 #endif
 
 #if defined(__CUDACC_RTC__)
@@ -86,6 +97,8 @@ struct Float : Field {
   EB_IN_KERNEL Float(double number) : Field{Type::Double, 0} {
 #if defined(__CUDA_ARCH__)
     bits = static_cast<Word>(__double_as_longlong(number));
+#elif defined(EB_DETAIL_STANDARD_SINK)
+    std::memcpy(&bits, &number, sizeof bits);
 #else
     __builtin_memcpy(&bits, &number, sizeof bits);
 #endif
@@ -123,6 +136,27 @@ EB_IN_KERNEL Word take_ticket(Word& tickets) {
   const Word ticket = atomicAdd(&tickets, 1ULL) + 1;
   __threadfence();
   return ticket;
+}
+#elif defined(EB_DETAIL_STANDARD_SINK)
+// A sink has to be plain words, and `std::atomic_ref` needs C++20.
+static_assert(sizeof(std::atomic<Word>) == sizeof(Word) && ATOMIC_LLONG_LOCK_FREE == 2,
+              "an atomic word has to be laid out as a plain one");
+EB_IN_KERNEL std::atomic<Word>& atomic(Word& word) {
+  return reinterpret_cast<std::atomic<Word>&>(word);
+}
+EB_IN_KERNEL Word load(const Word& word) {
+  return reinterpret_cast<const std::atomic<Word>&>(word).load(std::memory_order_relaxed);
+}
+EB_IN_KERNEL void increment(Word& word) { atomic(word).fetch_add(1, std::memory_order_relaxed); }
+EB_IN_KERNEL Word raise_to(Word& word, Word least) {
+  Word seen = load(word);
+  while (seen < least &&
+         !atomic(word).compare_exchange_weak(seen, least, std::memory_order_relaxed)) {
+  }
+  return seen;
+}
+EB_IN_KERNEL Word take_ticket(Word& tickets) {
+  return atomic(tickets).fetch_add(1, std::memory_order_acq_rel) + 1;
 }
 #else
 EB_IN_KERNEL Word load(const Word& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); }

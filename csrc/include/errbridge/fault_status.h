@@ -5,6 +5,8 @@
 #include <errbridge/errors/faults.h>
 #include <errbridge/fault_sink.h>  // IWYU pragma: export
 
+#include <cstring>
+
 namespace errbridge::in_kernel {
 
 // The record of a sink.
@@ -17,7 +19,7 @@ struct Fault {
   std::optional<F> field(int index) const {
     const Word bits = fields[index].bits;
     double real = 0;
-    __builtin_memcpy(&real, &bits, sizeof real);
+    std::memcpy(&real, &bits, sizeof real);
     switch (fields[index].type) {
       case Type::Signed:
         return as<F>(static_cast<long long>(bits));
@@ -50,7 +52,7 @@ struct Fault {
 
 inline bool is_empty(const FaultSink& sink) noexcept {
   const FaultSink empty{};
-  return __builtin_memcmp(&sink, &empty, sizeof sink) == 0;
+  return std::memcmp(&sink, &empty, sizeof sink) == 0;
 }
 
 // None unless the sink holds what a finished report leaves.

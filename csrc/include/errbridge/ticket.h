@@ -14,7 +14,9 @@
 #include <mutex>
 
 // Each library keeps its own errors, whatever its compiler flags.
+#if defined(__GNUC__)
 #pragma GCC visibility push(hidden)
+#endif
 
 EB_NAMESPACE_BEGIN
 namespace detail {
@@ -111,11 +113,21 @@ inline std::string report_with_ticket(const Status& status) {
 
 EB_NAMESPACE_END
 
+#if defined(__GNUC__)
 #pragma GCC visibility pop
+#endif
+
+// Nothing in the library calls the function below, so the compiler has to be told to keep it.
+#if defined(_WIN32)
+#define EB_DETAIL_EXPORT __declspec(dllexport)
+#else
+#define EB_DETAIL_EXPORT [[gnu::used]] EB_VISIBLE
+#endif
 
 // What errbridge/_hosts.py looks for in each loaded library. Built libraries rely on its name and
 // its arguments, and on the form of the line above.
-extern "C" [[gnu::used]] EB_VISIBLE inline std::size_t errbridge_read_ticket_v1(
-    std::uint64_t ticket, char* buffer, std::size_t room) noexcept {
+extern "C" EB_DETAIL_EXPORT inline std::size_t errbridge_read_ticket_v1(std::uint64_t ticket,
+                                                                        char* buffer,
+                                                                        std::size_t room) noexcept {
   return errbridge::detail::Tickets::of_this_library().read(ticket, buffer, room);
 }

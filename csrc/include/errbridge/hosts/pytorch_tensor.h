@@ -5,6 +5,7 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/errors/memory.h>
 #include <errbridge/tensor/signature.h>
 
@@ -80,7 +81,7 @@ inline void read_layout(const at::TensorBase& source, tensor::TensorView& view) 
   const std::uint64_t unknown_strides = read_sizes(source.sym_strides(), view.strides);
   // One unknown axis is what tells the checks that the layout is not known.
   if (view.unknown_axes == 0 && unknown_strides != 0) {
-    const auto axis = static_cast<std::size_t>(__builtin_ctzll(unknown_strides));
+    const auto axis = static_cast<std::size_t>(errbridge::detail::lowest_bit(unknown_strides));
     view.unknown_axes = std::uint64_t{1} << axis;
     view.shape[axis] = 1;
   }

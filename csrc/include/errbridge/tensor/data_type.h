@@ -1,6 +1,7 @@
 // The types that a compiler's own values have: primitives, and arrays of and pointers to any type.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/tensor/dtype.h>
 
 #include <memory>
@@ -74,7 +75,7 @@ class DataType {
     bool overflows = false;
     for (const DataType* type = this; type->array() != nullptr; type = type->next()) {
       if (type->array()->size() == 0) return 0;
-      overflows = __builtin_mul_overflow(total, type->array()->size(), &total) || overflows;
+      overflows = detail::mul_overflows(total, type->array()->size(), &total) || overflows;
     }
     EB_CHECK(!overflows, error(Kind::Validation, "an array of ", dtype_name(primitive()),
                                " has more bytes than 64 bits can count"));

@@ -1,6 +1,7 @@
 // A size that is computed from others, such as `d/2` or `3*heads+1`.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/tensor/dims.h>
 
 #include <charconv>
@@ -73,16 +74,16 @@ class Formula {
 
   // False for a division by zero or an overflow.
   static bool apply(Op op, Ratio& a, Ratio b) noexcept {
+    using errbridge::detail::add_overflows, errbridge::detail::mul_overflows;
     std::int64_t left = 0, right = 0, under = 0;  // Both, over one denominator.
-    bool fails = __builtin_mul_overflow(a.over, b.under, &left) ||
-                 __builtin_mul_overflow(b.over, a.under, &right) ||
-                 __builtin_mul_overflow(a.under, b.under, &under);
+    bool fails = mul_overflows(a.over, b.under, &left) || mul_overflows(b.over, a.under, &right) ||
+                 mul_overflows(a.under, b.under, &under);
     if (fails || left == INT64_MIN || right == INT64_MIN) return false;
     if (op == Op::Add || op == Op::Subtract) {
-      fails = __builtin_add_overflow(left, op == Op::Add ? right : -right, &a.over);
+      fails = add_overflows(left, op == Op::Add ? right : -right, &a.over);
       a.under = under;
     } else if (op == Op::Multiply) {
-      fails = __builtin_mul_overflow(a.over, b.over, &a.over);
+      fails = mul_overflows(a.over, b.over, &a.over);
       a.under = under;
     } else if (right == 0) {
       return false;

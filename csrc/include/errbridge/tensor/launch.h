@@ -1,6 +1,7 @@
 // Checks a kernel launch against a target's limits. The compiler enforces few of them.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/errors/launches.h>
 #include <errbridge/tensor/dims.h>
 #include <errbridge/tensor/target.h>
@@ -27,7 +28,7 @@ inline std::int64_t round_up(std::int64_t value, std::int64_t unit) noexcept {
 inline std::int64_t product(const Dims& sizes) noexcept {
   std::int64_t total = 1;
   for (const std::int64_t size : sizes) {
-    if (__builtin_mul_overflow(total, size, &total)) return INT64_MAX;
+    if (mul_overflows(total, size, &total)) return INT64_MAX;
   }
   return total;
 }

@@ -1,6 +1,7 @@
 // A grid of devices, over which tensors are split.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/errors/sharding.h>
 #include <errbridge/tensor/dtype.h>
 
@@ -73,7 +74,7 @@ Result<std::vector<MeshAxis>> splits_of(const Mesh& mesh, const std::vector<Shar
 // The size of the whole, from that of one device's part.
 inline Result<std::int64_t> global_size(std::int64_t local, const MeshAxis& split) {
   std::int64_t size = 0;
-  EB_CHECK(!__builtin_mul_overflow(local, split.size, &size),
+  EB_CHECK(!detail::mul_overflows(local, split.size, &size),
            errors::global_size_overflow(local, split.name, split.size));
   return size;
 }

@@ -1,6 +1,7 @@
 // Holds the shapes of one call against those that its signature declares.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/tensor/extents.h>
 #include <errbridge/tensor/shape_rules.h>
 
@@ -40,7 +41,7 @@ class ShapeCheck {
       const Place place{index, shape.axis_of(entry, info.rank())};
       std::int64_t size = 0;
       if (EB_UNLIKELY(!is_known(info, place.axis))) continue;
-      if (EB_UNLIKELY(__builtin_mul_overflow(info.shape[place.axis], declared.split.size, &size))) {
+      if (EB_UNLIKELY(mul_overflows(info.shape[place.axis], declared.split.size, &size))) {
         found_.add(global_size(info.shape[place.axis], declared.split).status());
       } else if (declared.broadcasts && info.shape[place.axis] == 1) {
         continue;
@@ -105,7 +106,7 @@ class ShapeCheck {
   // Global, or -1 where that overflows, which `bind` reports.
   std::int64_t size_at(Place place) const noexcept {
     std::int64_t size = argument_(place.index)->shape[place.axis];
-    return __builtin_mul_overflow(size, declared_at(place).split.size, &size) ? -1 : size;
+    return mul_overflows(size, declared_at(place).split.size, &size) ? -1 : size;
   }
 
   template <class Visit>
@@ -219,7 +220,7 @@ class ShapeCheck {
     std::int64_t& product = extents_.sizes_[slot] = 1;
     for (const std::int64_t size : sizes) {
       extents_.groups_.push_back(size);
-      if (size < 0 || product < 0 || __builtin_mul_overflow(product, size, &product)) product = -1;
+      if (size < 0 || product < 0 || mul_overflows(product, size, &product)) product = -1;
     }
   }
 

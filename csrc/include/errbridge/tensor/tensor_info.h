@@ -1,6 +1,7 @@
 // A description of a tensor. It holds no memory.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/errors/memory.h>
 #include <errbridge/tensor/device.h>
 #include <errbridge/tensor/dims.h>
@@ -69,11 +70,11 @@ struct TensorInfo {
       if (shape[axis] < 0) return false;
       empty |= shape[axis] == 0;
       std::int64_t reach = 0;
-      overflows |= __builtin_mul_overflow(bytes, shape[axis], &bytes);
-      overflows |= __builtin_mul_overflow(strides[axis], shape[axis] - 1, &reach);
+      overflows |= detail::mul_overflows(bytes, shape[axis], &bytes);
+      overflows |= detail::mul_overflows(strides[axis], shape[axis] - 1, &reach);
       overflows |=
-          __builtin_mul_overflow(reach, reach < 0 ? -size_of(dtype) : size_of(dtype), &reach);
-      overflows |= __builtin_add_overflow(span, reach, &span);
+          detail::mul_overflows(reach, reach < 0 ? -size_of(dtype) : size_of(dtype), &reach);
+      overflows |= detail::add_overflows(span, reach, &span);
     }
     return empty || !overflows;
   }

@@ -2,6 +2,7 @@
 // DLPack and the buffer protocol for narrow floats and for another byte order.
 #pragma once
 
+#include <errbridge/core/intrinsics.h>
 #include <errbridge/tensor/python/ask.h>
 #include <errbridge/tensor/view.h>
 
@@ -76,7 +77,7 @@ inline std::optional<tensor::PrimDataType> numpy_dtype(const NumpyDescr& descr) 
 // From strides in bytes.
 inline void set_strides(tensor::TensorView& view, const Py_ssize_t* bytes) {
   const std::int64_t size = size_of(view.dtype);
-  const int shift = __builtin_ctzll(static_cast<std::uint64_t>(size));
+  const int shift = errbridge::detail::lowest_bit(static_cast<std::uint64_t>(size));
   view.strides.reset(view.rank());
   for (std::size_t axis = 0; axis < view.rank(); ++axis) {
     view.strides[axis] = bytes[axis] >> shift;

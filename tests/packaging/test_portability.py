@@ -1,0 +1,99 @@
+"""The headers compile for Windows, and need nothing that only GCC and Clang have."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import native
+
+HERE = Path(__file__).parent
+HEADERS = native.INCLUDE / "errbridge"
+MINGW = "x86_64-w64-mingw32-g++-posix"
+AS_MSVC = [
+    "-D_MSC_VER=1930",
+    "-D_MSVC_LANG=201703L",
+    "-D_WIN32",
+    "-D_CPPUNWIND",
+    "-DEB_HAS_EXCEPTIONS",
+]
+# The branches for old versions of other libraries, and then those for new ones.
+VERSIONS = [
+    [],
+    [
+        *("-DNB_VERSION_MAJOR=3", "-DPY_VERSION_HEX=0x030F0000"),
+        *("-DPYBIND11_VERSION_MAJOR=3", "-DPYBIND11_VERSION_HEX=0x03000000"),
+    ],
+]
+IN_MSVC = {
+    *("__COUNTER__", "__FILE__", "__LINE__", "__VA_ARGS__", "__declspec"),
+    *("__builtin_FILE", "__builtin_FUNCTION", "__builtin_LINE", "__builtin_addressof"),
+}
+EXTENSION = re.compile(
+    r"\b__\w+|\b(?:gnu|clang)::\w+|#pragma (?:GCC|clang)|\b(?:asm|typeof|ssize_t)\b"
+    r"|<(?:sys/\w+|cxxabi|dlfcn|pthread|unistd)\.h>"
+)
+LITERAL = re.compile(r"""'(\\.|[^'\\])'|"(\\.|[^"\\\n])*["]""")
+
+
+def beyond_msvc(source):
+    """The extensions that are left in a source once it is preprocessed with MSVC's macros."""
+    # Includes stay as text, and `-dD` keeps the macros' bodies, whether or not they are used.
+    source = re.sub(r"^#(include|error|pragma once)", r"\1", source, flags=re.MULTILINE)
+    flags = ["-E", "-dD", "-undef", "-nostdinc", f"-I{native.INCLUDE}", *AS_MSVC]
+    found = set()
+    for versions in VERSIONS:
+        done = native.run(["g++", *flags, *versions, "-xc++", "-"], input=f"START\n{source}")
+        assert done.returncode == 0, done.stderr
+        found.update(EXTENSION.findall(LITERAL.sub("", done.stdout.partition("START")[2])))
+    return found - IN_MSVC
+
+
+def test_each_extension_has_an_alternative():
+    # pytorch.h finds Python with `dlsym`, and is not offered on Windows.
+    headers = sorted(set(HEADERS.rglob("*.h")) - {HEADERS / "hosts/pytorch_raise.h"})
+    assert len(headers) > 100
+    assert beyond_msvc("".join(path.read_text() for path in headers)) == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "extension"),
+    [
+        ("int n = __builtin_popcount(3);", "__builtin_popcount"),
+        ("#define WIDE __int128", "__int128"),
+        ('char quote = \'"\'; [[gnu::used]] auto text = "";', "gnu::used"),
+        ("#pragma GCC visibility push(hidden)", "#pragma GCC"),
+        ("#include <unistd.h>", "<unistd.h>"),
+    ],
+)
+def test_a_new_extension_is_found_unless_it_is_guarded(line, extension):
+    assert beyond_msvc(f"{line}\n") == {extension}
+    assert beyond_msvc(f"#if defined(__GNUC__)\n{line}\n#endif\n") == set()
+
+
+@pytest.mark.parametrize("case", native.cases_of(HERE / "intrinsics_main.cpp"))
+def test_the_alternatives_agree_with_the_built_ins(case):
+    native.run_case("intrinsics_main", case)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("case", native.cases_of(HERE.parent / "faults/faults_main.cpp"))
+def test_a_sink_on_standard_atomics(case):
+    native.run_case("faults_portable", case)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("program", ["core/core_main.cpp", "tensor/tensor_main.cpp"])
+def test_a_program_builds_for_windows(program, tmp_path):
+    """<windows.h> comes first, since its macros take names such as `near` and `ERROR`."""
+    others = ["errors.h", "fault_status.h", "interop/system_error.h", "ticket.h"]
+    first = ["windows.h", *(f"errbridge/{header}" for header in others)]
+    done = native.run(
+        [
+            *(MINGW, "-std=c++17", "-Wall", "-Wextra", "-Werror", f"-I{native.INCLUDE}"),
+            *(f"-include{header}" for header in first),
+            *("-Wa,-mbig-obj", "-static", HERE.parent / program, "-o", tmp_path / "a.exe"),
+        ],
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
