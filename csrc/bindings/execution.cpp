@@ -1,4 +1,7 @@
 // Checking, lowering and running a fusion.
+#include <array>
+#include <bit>
+
 #include "host.h"
 #include "lower/cuda.h"
 #include "schedule/device.h"
@@ -155,12 +158,11 @@ void bind_prepared(py::module_& module) {
       aliases.push_back(output.alias);
     return aliases;
   });
-  def(prepared, "raise_fault",
-      [](const Prepared& self, size_t step, int instruction, int64_t value) {
-        const fusion::Plan& plan = self.scheduled.plan;
-        return plan.program.resolve(
-            fault(plan, std::get<fusion::Kernel>(plan.steps.at(step)), instruction, value));
-      });
+  using SinkWords = std::array<int64_t, sizeof(FaultSink) / sizeof(int64_t)>;
+  def(prepared, "check_sink", [](const Prepared& self, int step, const SinkWords& words) {
+    const fusion::Plan& plan = self.scheduled.plan;
+    return plan.program.resolve(reported(plan, step, std::bit_cast<FaultSink>(words)));
+  });
   def(prepared, "raise_out_of_memory", [](const Prepared& self, size_t buffer) {
     const fusion::Plan& plan = self.scheduled.plan;
     return plan.program.resolve(allocation_failed(plan.buffers.at(buffer)));

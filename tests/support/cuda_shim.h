@@ -37,11 +37,6 @@ inline void __syncthreads() {
   swapcontext(&shim::threads[threadIdx.x], &shim::scheduler);
 }
 
-inline unsigned long long atomicCAS(unsigned long long* at, unsigned long long expected,
-                                    unsigned long long value) {
-  return *at == expected ? std::exchange(*at, value) : *at;
-}
-
 namespace shim {
 
 // False if some threads of a block end while others wait at a barrier.

@@ -47,6 +47,8 @@ Interpreter::Interpreter(const Plan& plan, const Kernel& kernel)
       slot.loop = node.op == Op::Cast ? cast_loop(node.dtype, from) : pointwise_loop(node.op, from);
       slot.divides = divides(node.op, category(from));
     }
+    if (first_check_ < 0 && (slot.divides || instruction.code == Code::Gather))
+      first_check_ = static_cast<int>(i);
     if (instruction.code == Code::Store && is_dense(instruction.walk) &&
         kernel.instructions[instruction.operands[0]].code == Code::Compute) {
       slots_[instruction.operands[0]].store = static_cast<int>(i);
@@ -111,7 +113,7 @@ class Interpreter::Run {
       }
       for (column_ = 0; column_ < kernel_.columns && going(); column_ += columns_) {
         start_tile();
-        for (int i = 0; i < count && fault_.instruction < 0; ++i) step(i);
+        for (int i = 0; i < count && matters(i); ++i) step(i);
       }
     }
     EB_RETURN_IF_ERROR(stopped_);
@@ -119,7 +121,9 @@ class Interpreter::Run {
   }
 
  private:
-  bool going() const { return stopped_.ok() && fault_.instruction < 0; }
+  // After a fault the earlier instructions go on, since a fault of theirs would come first.
+  bool matters(int i) const { return fault_.instruction < 0 || i < fault_.instruction; }
+  bool going() const { return stopped_.ok() && matters(of_.first_check_); }
   char* tile(int i) const { return scratch_ + of_.slots_[i].offset; }
 
   void start_tile() {
@@ -141,7 +145,7 @@ class Interpreter::Run {
   // One row, too long to stay whole. A reduction's result is at 0, and its partial results follow.
   void run_pass(const Pass& pass) {
     for (const int i : pass.rows) {
-      if (going()) step(i);
+      if (going() && matters(i)) step(i);
     }
     int64_t partials = 0;
     bool has_total = false;
@@ -151,7 +155,7 @@ class Interpreter::Run {
       const bool folds = ++partials == kPartials || column_ + columns_ == kernel_.columns;
       for (const int i : pass.elements) {
         const Slot& slot = of_.slots_[i];
-        if (fault_.instruction >= 0) return;
+        if (!matters(i)) break;
         if (slot.reducer == nullptr) {
           step(i);
           continue;

@@ -11,6 +11,7 @@ namespace errbridge::fusion::cpu {
 // Asked between tiles whether to stop.
 using Poll = std::function<Status()>;
 
+// The first instruction that fails anywhere, and its value at the first element where it does.
 struct Fault {
   int instruction = -1;
   int64_t value = 0;
@@ -44,6 +45,7 @@ class Interpreter {
   std::vector<Slot> slots_;
   int64_t tile_rows_ = 1, tile_columns_ = 1;
   int64_t scratch_bytes_ = 0;
+  int first_check_ = -1;  // The first instruction that can fault.
 };
 
 }  // namespace errbridge::fusion::cpu

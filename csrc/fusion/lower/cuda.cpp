@@ -1,5 +1,7 @@
 #include "lower/cuda.h"
 
+#include <errbridge/fault_status.h>
+
 #include <map>
 #include <set>
 
@@ -8,6 +10,7 @@
 namespace errbridge::fusion {
 
 extern const char kCudaPrelude[];  // The text of arithmetic.h and prelude.cuh, from the build.
+extern const char kFaultSink[];    // And that of fault_sink.h.
 
 namespace {
 
@@ -33,9 +36,9 @@ class Writer {
     } else {
       rows();
     }
-    made_.source =
-        text(includes(), kCudaPrelude, "\nextern \"C\" __global__ void __launch_bounds__(",
-             mapping_.block, ")\n", made_.name, "(", parameters(), ") {\n", body_, "}\n");
+    made_.source = text(includes(), kCudaPrelude, made_.can_fault ? kFaultSink : "",
+                        "\nextern \"C\" __global__ void __launch_bounds__(", mapping_.block, ")\n",
+                        made_.name, "(", parameters(), ") {\n", body_, "}\n");
     for (const auto& entry : lines_) made_.operations.push_back(entry.first);
     return std::move(made_);
   }
@@ -96,7 +99,7 @@ class Writer {
           text(list.empty() ? "" : ", ", is_written ? "" : "const ", passed.to_cpp(), " b", index);
       made_.buffers.push_back(index);
     }
-    return made_.can_fault ? list + ", int64_t* fault" : list;
+    return made_.can_fault ? list + ", errbridge::FaultSink* sink" : list;
   }
 
   void rows() {
@@ -187,9 +190,12 @@ class Writer {
     return text("b", walk.buffer, "[", offset_expression(walk, position), moved, "]");
   }
 
+  // The instruction stands for a catalog's entry. Its positions follow those of earlier ones.
   void check(int i, const std::string& fails, const std::string& value) {
     made_.can_fault = true;
-    line("if (", fails, ") fail(fault, ", i, ", ", value, ");");
+    const uint64_t earlier = static_cast<uint64_t>(kernel_.rows * kernel_.columns) * i;
+    line("if (", fails, ") errbridge::in_kernel::report(sink, ", i, ", ", earlier, "ULL + ",
+         at(i).per_row ? "row" : "i", ", errbridge::in_kernel::Int(", value, "));");
   }
 
   void statement(int i, const std::string& position) {
@@ -262,6 +268,16 @@ class Writer {
 
 CudaKernel lower(const Plan& plan, int step, const Mapping& mapping) {
   return Writer(plan, step, mapping).run();
+}
+
+// The sink's count is left out, since a kernel may compute one element several times.
+Status reported(const Plan& plan, int step, const FaultSink& sink) {
+  if (in_kernel::is_empty(sink)) return {};
+  const Kernel& kernel = std::get<Kernel>(plan.steps.at(step));
+  const std::optional<in_kernel::Fault> first = in_kernel::read(sink);
+  EB_CHECK(first && first->entry < kernel.instructions.size(), errors::malformed_fault_sink());
+  return fault(plan, kernel, static_cast<int>(first->entry),
+               static_cast<int64_t>(first->fields[0].bits));
 }
 
 }  // namespace errbridge::fusion

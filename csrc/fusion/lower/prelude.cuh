@@ -30,13 +30,6 @@ EB_ELEMENT T reduce_block(T own, Combine combine) {
   return result;
 }
 
-// Reports a fault to the host. Only the first thread to meet one writes it.
-EB_ELEMENT void fail(int64_t* fault, int64_t instruction, int64_t value) {
-  auto* first = reinterpret_cast<unsigned long long*>(fault);
-  if (atomicCAS(first, 0ULL, static_cast<unsigned long long>(instruction) + 1) == 0)
-    fault[1] = value;
-}
-
 template <class T, class Bits>
 EB_ELEMENT T from_bits(Bits bits) {
   T value;

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from errbridge import errors
+from errbridge import errors, faults
 from errbridge.fusion import _failures
 from errbridge.fusion._kernels import Lowered
 from errbridge.fusion._libraries import Library
@@ -50,12 +50,10 @@ def run(lowered: Lowered, arguments: list[Any], library: Library, launch: Launch
         elif not step["can_fault"]:
             launch(number, [parameter(array(index)) for index in step["buffers"]])
         else:
-            fault = library.empty((2,), None, "int64")
-            fault[...] = 0
-            launch(number, [parameter(value) for value in (*map(array, step["buffers"]), fault)])
-            instruction, value = fault.tolist()  # This waits for the kernel.
-            if instruction:
-                prepared.raise_fault(number, instruction - 1, value)
+            sink = library.empty((faults.SINK_BYTES // 8,), None, "int64")
+            sink[...] = 0
+            launch(number, [parameter(value) for value in (*map(array, step["buffers"]), sink)])
+            prepared.check_sink(number, sink.tolist())  # This waits for the kernel.
         for index in [index for index in arrays if buffers[index][1] == number]:
             del arrays[index]
     for output, alias in zip(outputs, aliases, strict=True):
