@@ -9,7 +9,9 @@ errbridge/fault_sink.h defines the layout, and errbridge/fault_status.h reads it
 """
 
 import array
+import decimal
 import enum
+import itertools
 import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -84,11 +86,17 @@ def check(
     if not any(words := _SINK.unpack(data.tobytes())):
         return
     fault = _read(words)
-    error = _describe(fault, entries, names) or errors.unknown_fault(catalog.__name__)
+    # An error in a variable would form a cycle with this frame, and keep the caller's arrays alive.
+    raise _counted(
+        _describe(fault, entries, names) or errors.unknown_fault(catalog.__name__), fault
+    )
+
+
+def _counted(error: BaseError, fault: _Fault) -> BaseError:
     if fault.more:
         subject = "fault was" if fault.more == 1 else "faults were"
         error.with_context(f"{fault.more} more {subject} counted and not kept")
-    raise error
+    return error
 
 
 def _in_kernel(catalog: ModuleType) -> tuple[dict[int, Any], str]:
@@ -156,7 +164,7 @@ def _value(type_: int, bits: int, names: Mapping[int, str]) -> object:
         case _Type.UNSIGNED:
             return bits
         case _Type.SINGLE:
-            return _shortest(real)
+            return _shortest(array.array("f", [real])[0])
         case _Type.DOUBLE:
             return real
         case _Type.BOOL:
@@ -166,5 +174,10 @@ def _value(type_: int, bits: int, names: Mapping[int, str]) -> object:
 
 def _shortest(single: float) -> float:
     """A C++ `float` as C++ prints it: 0.1, and not 0.10000000149011612."""
-    candidates = (float(f"{single:.{digits}g}") for digits in range(1, 10))
+    if single.is_integer() and abs(single) < 1e16:  # With no exponent, every digit is printed.
+        return single
+    # At a power of two, the next `float` up is twice as far away as the next one down.
+    ways = itertools.product(range(1, 10), (decimal.ROUND_HALF_EVEN, decimal.ROUND_UP))
+    contexts = (decimal.Context(*way, traps=[]) for way in ways)
+    candidates = (float(context.create_decimal_from_float(single)) for context in contexts)
     return next((real for real in candidates if array.array("f", [real])[0] == single), single)

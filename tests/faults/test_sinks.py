@@ -46,7 +46,9 @@ def test_every_type_at_its_limits(check, sinks):
     assert "3145728 bytes (3.0 MiB), true, 1e+300, `table`" in caught.error.message
 
 
-@pytest.mark.parametrize("weight", [0.1, 3.4028235e38, 1e-45, 16777216.0, "inf", "nan"])
+@pytest.mark.parametrize(
+    "weight", [0.1, 3.4028235e38, 1e-45, 1.2621775e-29, 16777216.0, 2.0**40, "inf", "nan"]
+)
 def test_a_float_keeps_its_own_digits(check, sinks, embed, weight):
     with raises("embed.bad_weight", weight=weight, limit=0.1 + 0.2) as caught:
         check(sinks.bad_weight(EMPTY, 0, float(weight), 0.1 + 0.2))
