@@ -235,6 +235,18 @@ def test_a_group_works_with_except_star():
     assert [error.code for error in caught] == ["errbridge.input_size", "errbridge.input_dtype"]
 
 
+class Final(Exception):
+    def __init_subclass__(cls):
+        raise NotImplementedError
+
+
+@pytest.mark.parametrize("name", ["builtins.ExceptionGroup", f"{__name__}.Final"])
+def test_a_stored_base_that_cannot_be_one_is_left_out(name):
+    data = {"version": 1, "class": "errbridge.ShapeError", "code": "gone.row", "message": "no row"}
+    error = errbridge.Error.from_dict(data | {"also": [name]})
+    assert (type(error), error.code) == (errbridge.ShapeError, "gone.row")
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_headline_error_has_the_args_and_repr_of_a_standard_one(route):
     data = {"version": 1, "class": "gone.BadRow", "code": "gone.row", "message": "a\x1bb"}

@@ -105,10 +105,13 @@ def mixed(
     """
     headline = headline or cls._headline
     for other in others:
-        if not issubclass(cls, other):
+        # A group cannot be made without exceptions to hold.
+        if not issubclass(cls, other) and not issubclass(other, BaseExceptionGroup):
             try:
                 cls = _mix(cast("type", cls), cast("type", other), headline)
-            except TypeError:
+            except (MemoryError, RecursionError):
+                raise
+            except Exception:  # A class may refuse subclasses with any exception.
                 continue
     return cls if cls._headline == headline else _mix(cast("type", cls), None, headline)
 
