@@ -10,6 +10,7 @@ from typing import NamedTuple
 _FRAMES_PER_END = 128
 _RECORD = struct.Struct(f"=5Q{4 * _FRAMES_PER_END}Q4096s")
 _FIXED_ADDRESS = struct.pack("=H", 2)  # ELF's ET_EXEC.
+_MAPPING = re.compile(rb"^([0-9a-f]{1,16})-([0-9a-f]{1,16}) (\S+)(?: \S+){3} *([^\0\n]*)\n", re.M)
 _STACK = re.compile(rb"^([0-9a-f]+)-.* \[stack\]$", re.MULTILINE)
 # Linux maps nothing this close under the main thread's stack.
 _UNDER_STACK = 64 << 20
@@ -76,10 +77,9 @@ def read(data: bytes) -> NativeRecord:
 def _code(memory_map: bytes) -> list[_Code]:
     code = []
     library, loaded_at = "", 0
-    for line in memory_map.split(b"\n")[:-1]:
-        span, rights, _, _, _, *name = line.split(maxsplit=5)
-        start, end = (int(bound, 16) for bound in span.split(b"-"))
-        path = os.fsdecode(name[0]) if name else ""
+    # A program that goes astray may write to any open file, so a line may be damaged.
+    for low, high, rights, name in _MAPPING.findall(memory_map):
+        start, end, path = int(low, 16), int(high, 16), os.fsdecode(name)
         if path and path != library:
             library, loaded_at = path, start
         if b"x" in rights:

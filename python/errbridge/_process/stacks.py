@@ -5,8 +5,9 @@ import signal
 from typing import NamedTuple
 
 _THREAD = re.compile(r"^(?=Current thread|Thread 0x)", re.MULTILINE)
-_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
-_ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U([0-9a-f]{8}))")
+_FRAME = re.compile(r'  File "([^\0\n]*)", line (\d{1,10}) in (.*)')
+# faulthandler leaves a backslash as it is, so what follows one may be no character.
+_ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U(000[0-9a-f]{5}|0010[0-9a-f]{4}))")
 _SIGNALS = {
     b"Segmentation fault": signal.SIGSEGV,
     b"Bus error": signal.SIGBUS,
