@@ -77,7 +77,7 @@ test-free-threaded:
 	  tests/diagnosis/test_bytecode.py
 
 fuzz: build $(call needs,test)
-	ERRBRIDGE_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -rP tests/hardening/test_fuzz.py
+	ERRBRIDGE_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -rP tests/hardening/test_fuzz_*.py
 
 bench: build $(call needs,test bench)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done

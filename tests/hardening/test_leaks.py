@@ -1,62 +1,67 @@
-"""A million errors by each route leave nothing behind."""
+"""Errors that are raised and dropped leave nothing behind, by any route of leak_routes.py."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
 from support import native
 
-SCRIPT = """
-import gc, json, os, pickle, sys
-import errbridge, cases_pybind11 as pybind, cases_nanobind as nano, tiles_errors
+pytestmark = pytest.mark.unsanitized
 
-def refuse(_):
-    raise ValueError
-def unpickled():
-    raise pickle.loads(pickle.dumps(kept))
-kept = tiles_errors.uneven("image", 10, 3)
-
-def run(count):
-    for index in range(count):
-        try:
-            {call}
-        except (errbridge.Error, ValueError) as error:
-            if index % 20 == 0:
-                str(error)
-        else:
-            raise AssertionError
-
-def measure():
-    gc.collect()
-    resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
-    watched = (tiles_errors.TilingError, refuse, kept)
-    return resident, len(gc.get_objects()), *map(sys.getrefcount, watched)
-
-gc.disable()
-run(2000)
-before = measure()
-run({count})
-print(json.dumps([after - first for first, after in zip(before, measure())]))
-"""
-CALLS = {
-    "def": "pybind.plain(10, 3)",
-    "eb::def": "pybind.fast(10, 3)",
-    "nanobind": "nano.fast(10, 3)",
-    "callback": "pybind.call(refuse)",
-    "pickle": "unpickled()",
+PROGRAM = Path(__file__).with_name("leak_routes.py")
+BINDINGS = ("pybind11", "nanobind")
+OF_CASES = ("plain", "fast", "whole_story", "callback", "standard", "from_errno", "captured")
+#: Each route, with the target that it needs and how many errors take it in a round.
+ROUTES = {
+    **{f"{name} {to}": (f"cases_{to}", 10_000) for name in OF_CASES for to in BINDINGS},
+    **{f"arguments {to}": (f"arguments_{to}", 10_000) for to in BINDINGS},
+    "unpickled": ("cases_pybind11", 4_000),
+    "from_json": ("c_library", 4_000),
+    "ticket": ("c_library", 4_000),
+    "operator": ("pytorch_library", 2_000),
+    "diagnose_pytorch": (None, 1_500),
+    "diagnose_ours": (None, 1_500),
+    "signature numpy": (None, 1_500),
+    "signature torch": (None, 1_500),
+    "fault_sink c++": ("sinks", 10_000),
+    "fault_sink python": ("sinks", 10_000),
 }
+QUICK = ("plain pybind11", "fast pybind11", "fast nanobind", "callback pybind11", "unpickled")
+FEWEST = min(count for _, count in ROUTES.values())
 
 
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("count", [10_000, pytest.param(1_000_000, marks=pytest.mark.heavy)])
-@pytest.mark.parametrize("route", CALLS)
-def test_nothing_is_left(route, count):
-    native.build("cases_pybind11")
-    native.build("cases_nanobind")
-    done = native.run_python(SCRIPT.format(call=CALLS[route], count=count), timeout=1800)
+def leaked(route, count):
+    """The measures that grew too much."""
+    done = native.run([sys.executable, PROGRAM, route, count], timeout=600)
     assert done.returncode == 0, done.stderr
-    grown, objects, *references = json.loads(done.stdout)
-    print(f"{route}: {grown} bytes")
-    assert grown < 1 << 20
-    assert objects < 10
-    assert references == [0, 0, 0]
+    growth = json.loads(done.stdout)
+    print(growth)
+    allowed = {"blocks": 50, "bytes": 4096, "cycles": 50, "references": 0}
+    return {name: grown for name, grown in growth.items() if grown > allowed[name]}
+
+
+@pytest.mark.parametrize(
+    "route",
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.heavy) for name in ROUTES],
+)
+def test_nothing_is_left(route):
+    target, count = ROUTES[route]
+    if target:
+        native.build(target)
+    assert leaked(route, count) == {}
+
+
+@pytest.mark.parametrize(
+    ("what", "measure"),
+    [
+        ("object", "blocks"),
+        ("malloc", "bytes"),
+        ("item", "bytes"),
+        ("cycle", "cycles"),
+        ("reference", "references"),
+    ],
+)
+def test_the_smallest_leak_is_seen(what, measure):
+    assert list(leaked(f"planted {what}", FEWEST)) == [measure]
