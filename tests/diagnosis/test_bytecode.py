@@ -4,16 +4,9 @@ import ast
 import dis
 import inspect
 import tarfile
-import types
 
 from errbridge._diagnosis import bytecode
-
-
-def codes(code):
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from codes(constant)
+from support.diagnosis import codes
 
 
 def spelt(node):
@@ -29,11 +22,16 @@ def written(node):
     return written(node.target) if isinstance(node, ast.NamedExpr) else getattr(node, "id", None)
 
 
+def place(node):
+    return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+
+
 def operands(node):
     match node:
         case ast.Call(args=args, keywords=keywords):
             is_packed = any(isinstance(each, ast.Starred) for each in args)
-            if not is_packed and all(keyword.arg for keyword in keywords):
+            # Python also packs a very long list of keywords.
+            if not is_packed and len(keywords) < 16 and all(keyword.arg for keyword in keywords):
                 return [node.func, *args, *(keyword.value for keyword in keywords)]
         case ast.BinOp():
             return [node.left, node.right]
@@ -46,10 +44,12 @@ def test_every_call_of_a_standard_module():
     # Python renames what starts with two underscores.
     source = inspect.getsource(tarfile).replace(".__", "._m_")
     by_place = {
-        (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset): found
-        for node in ast.walk(ast.parse(source))
-        if (found := operands(node))
+        place(node): found for node in ast.walk(ast.parse(source)) if (found := operands(node))
     }
+    # The call of a `with` block's exit has the place of the call that made its manager.
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.withitem):
+            by_place.pop(place(node.context_expr), None)
     named = lost = 0
     for code in codes(compile(source, "tarfile", "exec")):
         for instruction in dis.get_instructions(code):
@@ -57,12 +57,15 @@ def test_every_call_of_a_standard_module():
             if expected is None or not instruction.opname.startswith(("CALL", "BINARY_")):
                 continue
             parts = bytecode.expression(code, instruction.offset).parts
-            if len(parts) != len(expected):  # A `with` block's exit has the place of its call.
-                continue
+            where = code.co_name, instruction.positions
+            assert len(parts) == len(expected), where
             for part, node in zip(parts, expected, strict=True):
-                name = spelt(part.parts[0] if part.kind == "keyword" else part)
+                part = part.parts[0] if part.kind == "keyword" else part
+                if isinstance(node, ast.Constant):
+                    assert (part.kind, part.value) == ("constant", node.value), where
+                name = spelt(part)
                 if name is not None and not isinstance(node, ast.IfExp | ast.BoolOp):
-                    assert name == written(node), (code.co_name, instruction.positions)
+                    assert name == written(node), where
                 named += name is not None
                 lost += name is None and written(node) is not None
     assert named > 1000

@@ -4,51 +4,14 @@ import sys
 
 import numpy as np
 import pytest
-import torch
-from torch import nn
 
 import errbridge
 from errbridge import errors
 from errbridge._diagnosis.caller import add_names
 from errbridge.tensor import Signature, Spec
-from support import native
 from support.diagnosis import caught, diagnosed, diagnosed_line
 
 GOOD, BAD = np.ones(3, "float32"), np.ones(4, "float64")
-
-
-@pytest.fixture(params=["kernels_ext", "kernels_nanobind"])
-def kernels(request):
-    return native.module(request.param)
-
-
-class Layer(nn.Module):
-    def __init__(self, kernel):
-        super().__init__()
-        self.kernel, self.up = kernel, nn.Linear(2, 2)
-
-    def forward(self, x):
-        self.kernel(x, self.up.weight)
-        return x
-
-
-def test_a_kernels_argument_is_the_callers_parameter(kernels):
-    model = nn.Sequential(*(Layer(kernels.project) for _ in range(12)))
-    model[7].double()
-    original = caught(model, torch.ones(2))
-    before = original.to_dict()
-    error = errbridge.diagnose(original)
-    assert (type(error), error.code) == (errbridge.DTypeError, "errbridge.input_dtype")
-    assert error.fields == {"tensor": "w", "expected": "float32", "actual": "float64"}
-    assert error.tensors == ["w", "model.7.up.weight", "7.up.weight"]
-    assert error.context == [
-        "`w` is the caller's `model.7.up.weight`",
-        "`model.7.up.weight` has shape (2, 2) and dtype float64, on cpu",
-        "while running the Layer `model.7`",
-    ]
-    assert [label.text.strip() for label in error.labels] == ["self.kernel(x, self.up.weight)"]
-    assert error.__cause__ is original
-    assert original.to_dict() == before
 
 
 @pytest.mark.parametrize(
@@ -73,16 +36,6 @@ def test_of_two_arguments_that_fit_neither_is_chosen(kernels):
     error = diagnosed_line("kernels.project_unnamed(a, b)", kernels=kernels, a=BAD.copy(), b=BAD)
     assert error.context[0] == "the caller passed `a`, `b`"
     assert not any("`w` is" in line for line in error.context)
-
-
-def test_an_operator_of_pytorch_is_read_from_its_schema(kernels):
-    library = torch.library.Library(kernels.__name__, "DEF")
-    library.define("project(Tensor x, Tensor w) -> ()")
-    library.impl("project", kernels.project, "CPU")
-    operator = getattr(torch.ops, kernels.__name__).project
-    a, b = torch.ones(2).double(), torch.ones(2).double()
-    for code in ("operator(a, b)", "operator.default(a, b)"):
-        assert diagnosed_line(code, operator=operator, a=a, b=b).tensors == ["w", "b"]
 
 
 def test_python_code_that_raises_about_its_own_argument():

@@ -1,14 +1,19 @@
 """Names and labels from the user's own code."""
 
+import ast
+import dis
+import inspect
 import linecache
 import runpy
 import sys
+import tarfile
 import types
 import weakref
 
 import pytest
 
-from errbridge.naming import call_site
+from errbridge.naming import CallSite, call_site
+from support.diagnosis import codes
 
 
 def make(*args, **kwargs):
@@ -41,6 +46,8 @@ def helper():
         ("found = [make() for _ in 'a']", [None]),
         ("found = []; x = found.append(make())", [None]),
         ("x = {}; x[0] = make(); found = [x[0]]", ["x[0]"]),
+        ("x = [0]; x[-1] = make(); found = x", ["x[-1]"]),
+        ("p = {}; p[''] = make(None, True); found = [*p.values()]", ['p[""]']),
         ("p = {}; p['wv'] = make(); found = [*p.values()]", ['p["wv"]']),
         ("p = {}; k = 'é'; p[k] = make(); found = [*p.values()]", ['p["é"]']),
         ("p = {}; k = 1; p[k + 1] = make(); found = [*p.values()]", [None]),
@@ -54,6 +61,7 @@ def helper():
         ("found = []; x = (lambda s: found.append(s))(make())", [None]),
         ("x = list(map(helper, [])) or list(map(lambda _: make(), 'a')); found = x", [None]),
         ("p = 1; x = make(lambda: p); found = [x]", ["x"]),
+        ("p = q = 1; x = make(lambda k=p: p + q, lambda: q); found = [x]", ["x"]),
         ("p = 1; x = make(p for _ in 'a'); found = [x]", ["x"]),
         ("x = make(*'ab', **{'k': 1}); found = [x]", ["x"]),
     ],
@@ -189,7 +197,7 @@ def test_columns_count_characters_and_a_long_call_marks_its_first_line():
     assert (label.file, label.tensor, label.note) == (__file__, "größe", "here")
 
 
-ORIGINAL = "bias = make([4, 8], dtype=float)\n"
+ORIGINAL = "bias = make([4, 8], -1, True, dtype=float)\n"
 
 
 @pytest.mark.parametrize(
@@ -202,6 +210,7 @@ ORIGINAL = "bias = make([4, 8], dtype=float)\n"
             ORIGINAL.replace(a, b)
             for a, b in [("bias", "gain"), ("8", "9"), ("make", "take"), ("float", "bytes")]
         ),
+        ORIGINAL.replace("-1", "-2"),
     ],
 )
 def test_a_file_that_has_changed_or_gone_is_not_misquoted(tmp_path, now):
@@ -231,6 +240,36 @@ def test_the_line_that_ran_is_still_quoted_once_the_file_changes(tmp_path):
     file.write_text(ORIGINAL.replace("8", "16"))
     linecache.clearcache()
     assert site.label() == first and first.text == ORIGINAL.rstrip()
+
+
+def test_the_last_statement_of_a_class_is_quoted():
+    class Layer(Linear):
+        size: int
+
+        def build(self):
+            super().build()
+
+        weight = make()
+
+    assert Layer.weight.label().text.strip() == "weight = make()"
+
+
+def test_every_call_of_a_standard_module_is_quoted():
+    source = inspect.getsource(tarfile)
+    calls = {
+        (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Call)
+    }
+    quoted = [
+        (CallSite(code, each.offset, None).label().text, each.positions.lineno)
+        for code in codes(compile(source, tarfile.__file__, "exec"))
+        for each in dis.get_instructions(code)
+        if each.opname.startswith("CALL") and tuple(each.positions) in calls
+    ]
+    lines = source.splitlines()
+    assert len(quoted) > 500
+    assert [lines[line - 1] for text, line in quoted if text != lines[line - 1]] == []
 
 
 def test_past_the_outermost_frame():

@@ -1,5 +1,7 @@
 """Diagnoses what a function or a line of code raises."""
 
+import types
+
 import errbridge
 
 
@@ -18,6 +20,14 @@ def diagnosed(function, *args, **kwargs):
 def diagnosed_line(code, **variables):
     """The code has no source file, and its variables are globals."""
     return diagnosed(exec, code, variables)
+
+
+def codes(code):
+    """A code object, and those of the functions and classes in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from codes(constant)
 
 
 def axis(tensor, index):

@@ -11,7 +11,7 @@ import sys
 from types import CodeType
 from typing import Any, NamedTuple
 
-from errbridge.naming._bytecode import listing
+from errbridge.naming._bytecode import CONSTANT_LOADS, listing
 
 #: The instructions before a call that are read. Whatever was computed earlier is opaque.
 _LONGEST_STATEMENT = 2000
@@ -88,12 +88,12 @@ class _Stack:
         name, value = instruction.opname, instruction.argval
         if name.startswith(_VARIABLE_LOADS):
             return [Node("variable", each) for each in _names(instruction)]
+        if name in CONSTANT_LOADS:
+            return [Node("constant", value)]
         match name:
             case "STORE_FAST_LOAD_FAST":
                 self.pop(1)
                 return [Node("variable", value[1])]
-            case "LOAD_CONST" | "LOAD_SMALL_INT":
-                return [Node("constant", value)]
             case "PUSH_NULL":
                 return [_NULL]
             case "LOAD_GLOBAL":
@@ -101,6 +101,9 @@ class _Stack:
                 return pushed if sys.version_info >= (3, 13) else pushed[::-1]
             case "LOAD_ATTR" | "LOAD_METHOD":
                 return [Node("attribute", value, self.pop(1)), _NULL][: _effect(instruction) + 1]
+            case "LOAD_SUPER_ATTR":
+                owner = Node("call", None, self.pop(3)[:1])
+                return [Node("attribute", value, (owner,)), _NULL][: _effect(instruction) + 3]
             case "COPY":
                 moved = self.pop(value)
                 return [*moved, moved[0]]

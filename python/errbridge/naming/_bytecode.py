@@ -3,6 +3,7 @@
 import bisect
 import dis
 import functools
+import sys
 from collections.abc import Callable
 from types import CodeType
 from typing import NamedTuple, TypeVar
@@ -10,6 +11,12 @@ from typing import NamedTuple, TypeVar
 T = TypeVar("T")
 
 _PRECALL = dis.opmap.get("PRECALL")
+
+#: The instructions that push their `argval`. From Python 3.15, `None`, `True`, `False`, `""` and
+#: -1 are common constants. Before that, the `argval` of one is only its number.
+CONSTANT_LOADS = {"LOAD_CONST", "LOAD_SMALL_INT"}
+if sys.version_info >= (3, 15):
+    CONSTANT_LOADS.add("LOAD_COMMON_CONSTANT")
 
 
 class Listing(NamedTuple):

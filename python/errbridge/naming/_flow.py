@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any, NamedTuple
 
-from errbridge.naming._bytecode import cached_by_code, listing
+from errbridge.naming._bytecode import CONSTANT_LOADS, cached_by_code, listing
 from errbridge.naming._objects import subscript
 
 
@@ -125,7 +125,7 @@ class Flow:
                 self._variable(action, variable)
             if name == "LOAD_GLOBAL" and effect == 2:
                 self._stack.append(_UNKNOWN)
-        elif name in ("LOAD_CONST", "LOAD_SMALL_INT"):
+        elif name in CONSTANT_LOADS:
             self._stack.append(_Slot(constant=value))
         elif name in ("LOAD_ATTR", "LOAD_METHOD"):
             self._stack += [_part(self._pop(1)[0], f".{value}", result), *[_UNKNOWN] * effect]

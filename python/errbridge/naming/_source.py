@@ -8,11 +8,16 @@ import warnings
 from types import CodeType
 from typing import NamedTuple
 
-from errbridge.naming._bytecode import cached_by_code, listing
+from errbridge.naming._bytecode import CONSTANT_LOADS, cached_by_code, listing
 
 _NAMED = {*dis.hasname, *dis.haslocal, *dis.hasfree}
-_CONSTANT = {*dis.hasconst, dis.opmap.get("LOAD_SMALL_INT")}
+_CONSTANT = {*dis.hasconst, *map(dis.opmap.get, CONSTANT_LOADS)}
 _LITERALS = (int, float, complex, str, bytes, bool, type(None))
+# What the compiler adds to a class's body, and gives the place of the last target there.
+_CLASS_ENDING = (
+    *("__class__", "__classcell__", "__classdict__", "__classdictcell__"),
+    *("__static_attributes__", "__annotate_func__"),
+)
 _LONGEST_CALL = 2000
 _LONGEST_TARGET = 16
 
@@ -86,7 +91,8 @@ def _read(code: CodeType, offset: int) -> Quote:
 
 def _target(following: list[dis.Instruction], call: _Span) -> list[dis.Instruction]:
     """The instructions after a call that stand to the left of it: those of `params["wv"] =`."""
-    spans = ((i, _span(i)) for i in following if i.opname != "BINARY_OP")
+    written = (i for i in following if i.opname != "BINARY_OP" and i.argval not in _CLASS_ENDING)
+    spans = ((i, _span(i)) for i in written)
     return [i for i, own in spans if own and (call.start[0], 0) <= own.start < own.end < call.start]
 
 
@@ -147,7 +153,8 @@ def _agrees(instruction: dis.Instruction, lines: list[str], call: _Span, cells: 
         # The compiler adds its own names, and a class's name to one that starts with `__`.
         is_written = name.isidentifier() and (word.isidentifier() or "ATTR" in instruction.opname)
         if "FAST" in instruction.opname and not word.isidentifier():
-            return text[:1] in "[{(" or not name.isidentifier()  # An inlined comprehension.
+            # An inlined comprehension saves its variables, and `super()` loads `self`.
+            return text.startswith(("[", "{", "(", "super")) or not name.isidentifier()
         return not is_written or word == name or (word.startswith("__") and name.endswith(word))
     if instruction.opcode in _CONSTANT and isinstance(instruction.argval, (*_LITERALS, tuple)):
         try:
