@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import errbridge
-from support.diagnosis import caught, diagnosed_line
+from support.diagnosis import caught, diagnosed, diagnosed_line
 
 
 @dataclasses.dataclass(slots=True)
