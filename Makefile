@@ -26,11 +26,15 @@ CPP_FILES = $(shell find csrc tests benchmarks examples -name '*.h' -o -name '*.
 .PHONY: lint tidy format generate docs clean
 
 demo: build
-	$(BIN)/python examples/demo.py
+	@echo "Compiling the demo's extension, examples/mosaic, into $(VENV): one C++ file."
+	@$(PIP) install --no-build-isolation --no-deps ./examples/mosaic -C build-dir=$(abspath $(BUILD))/demo
+	@$(BIN)/python examples/demo.py
+	@echo; echo "To follow a 'more:' line, run it with $(VENV)/bin/python. README.md says what to read next."
 
 # The install is editable: a Python edit takes effect at once, and a C++ edit after `make build`.
 build: $(call needs,build)
-	$(INSTALL) --editable . -C build-dir=$(BUILD)/package
+	@echo "Compiling errbridge. The first time can take a few minutes, and prints nothing."
+	@$(INSTALL) --editable . -C build-dir=$(BUILD)/package
 
 test: build $(call needs,test)
 	$(PYTEST) -m "not heavy"
@@ -115,8 +119,10 @@ clean:
 	rm -rf $(BUILD) $(VENV)
 
 $(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+	@echo "Making a virtual environment in $(VENV)."
+	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/%.installed: requirements/%.txt | $(BIN)/python
-	$(PIP) install --no-compile --requirement $<
-	touch $@
+	@echo "Installing the packages of $< into $(VENV)."
+	@$(PIP) install --no-compile --requirement $<
+	@touch $@

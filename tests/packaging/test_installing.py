@@ -62,9 +62,9 @@ class Environment:
         ]
         assert titles == [
             f"errbridge.{kind}Error"
-            for kind in ("DType", "Scheduling", "Lowering", "DeviceCapability")
+            for kind in ("Shape", "Scheduling", "Lowering", "DeviceCapability")
         ]
-        assert "input `bias` has dtype float32" in printed
+        assert "bfloat16 in `bias` needs compute capability 8.0" in printed
         assert printed.endswith("[[2. 2.]\n [2. 2.]]\n")
         assert "Fixed example" in run(self.python.with_name("errbridge"), "explain", "input_dtype")
 
