@@ -40,11 +40,12 @@ test: build $(call needs,test)
 	$(PYTEST) -m "not heavy"
 
 # It installs and builds nothing, and so needs no network. With no GPU it fails, and does not skip.
+# It collects only the files that have such tests, since the others import many more packages.
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 .PHONY: test-gpu
 test-gpu:
 	$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("PyTorch finds no GPU")'
-	$(GPU_PYTHON) -m pytest -m gpu tests/fusion/test_cuda.py
+	$(GPU_PYTHON) -m pytest -m gpu $$(grep -rl --include='test_*.py' 'mark\.gpu' tests)
 
 test-heavy: build $(call needs,test heavy)
 	$(PYTEST) -m heavy
@@ -69,7 +70,7 @@ sanitized: $(call needs,build test)
 
 test-tsan: build $(call needs,test)
 	CXXFLAGS="-O1 -g1 -fsanitize=thread" ERRBRIDGE_BUILD_DIR=$(ERRBRIDGE_BUILD_DIR)/tsan \
-	  $(PYTEST) tests/core tests/tensor/test_native.py -k threads_share
+	  $(PYTEST) tests/core tests/tensor/test_native.py tests/faults/test_native.py -k threads_share
 
 # FREE_PYTHON is a free-threaded interpreter, such as conda-forge's python-freethreading.
 FREE_PYTHON ?= python3.14t

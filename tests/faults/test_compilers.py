@@ -30,9 +30,8 @@ __global__ void every_type(errbridge::FaultSink* sink, float x) { report(sink, t
 
 
 @pytest.fixture
-def include(sinks):
-    (header,) = native.BUILD.glob("errbridge/*/include/embed/faults.h")
-    return f"-I{header.parents[1]}"
+def include(generated):
+    return f"-I{generated}"
 
 
 def with_nvrtc(source, headers, *options):
