@@ -36,7 +36,7 @@ class Signature:
     def check(self, /, *arrays: object, **named: object) -> dict[str, Any]:
         """Raises every mistake at once, or returns the global size of each named extent.
 
-        The sizes of "*batch" are a tuple, under "batch".
+        The sizes of `*batch` are a tuple, under "batch".
         """
         return self._check(*arrays, **named)
 

@@ -21,7 +21,7 @@ class Spec:
     #: A dtype, a family such as "floating" or "integer", or a list of those accepted.
     dtype: object = None
     #: For each axis a size, -1 for any, a name that is one size throughout a signature, or a
-    #: formula such as "d/2". One string has jaxtyping's notation, as in "*batch heads d".
+    #: formula such as "d/2". One string has jaxtyping's notation, as in `*batch heads d`.
     shape: str | Sequence[int | str | None] | None = None
     _: dataclasses.KW_ONLY
     #: Such as "cuda:1", or "cuda" for any. Arguments with none have to share one device.
