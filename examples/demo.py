@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +12,6 @@ import numpy as np
 import errbridge
 from errbridge.fusion import DataType, FusionDefinition, Schedule
 
-BINDING_FRAMES = re.compile(r"(^  \S.* at \S.*pybind11.*\.h:\d+ .*\n)+", re.MULTILINE)
-
 
 def heading(title: str, introduction: str) -> None:
     print(f"\n{title}\n{'=' * len(title)}\n{introduction}")
@@ -23,9 +20,8 @@ def heading(title: str, introduction: str) -> None:
 def show(title: str, error: BaseException | None) -> None:
     if error is None:
         raise SystemExit(f"there is no error for: {title}")
-    report = errbridge.report(error, color=None, stream=sys.stdout)
     print(f"\n# {title}\n")
-    print(BINDING_FRAMES.sub("  ... (the demo leaves out pybind11's frames)\n", report))
+    print(errbridge.report(error, color=None, stream=sys.stdout))
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import errbridge
-from errbridge._process import symbols
+from errbridge._process import backtrace, symbols
 from errbridge.testing import raises
 from process.crashing import SOURCE, caller, library, line_of, unsanitized
 from support import native
@@ -193,3 +193,17 @@ def test_a_crash_inside_pytorch_has_function_names():
         errbridge.isolated(read_far_past_the_end)
     assert caught.error.native_frames[0].library.endswith("libtorch_cpu.so")
     assert "at::native::add_out_dense_sparse_cpu" in str(caught.error)
+
+
+def test_binding_code_is_folded_unless_it_is_what_crashed():
+    files = ["/x/include/pybind11/cast.h", "/usr/include/c++/12/bits/invoke.h"]
+    binding = [
+        errbridge.NativeFrame(file, 1, "call", "ext.so", 1 + i) for i, file in enumerate(files)
+    ]
+    own = errbridge.NativeFrame("/src/blur.cpp", 7, "ns::blur(std::string const&)", "ext.so", 9)
+    assert backtrace.lines([*binding, own, *binding])[1:] == [
+        f"call at {files[1]}:1 (ext.so+0x2)",
+        "ns::blur(std::string const&) at /src/blur.cpp:7 (ext.so+0x9)",
+        "... 2 frames of binding code",
+    ]
+    assert backtrace.short_name_of(own) == "ns::blur"

@@ -18,6 +18,7 @@ _GO_BETWEEN = re.compile(r"libffi|libgomp|_ctypes\.|_cffi_backend\.")
 _OTHERS_HEADER = re.compile(
     r"/include/(c\+\+|pybind11|nanobind|python3[^/]*)/|^/usr/(include|lib)/"
 )
+_BINDING = re.compile(r"/include/(pybind11|nanobind|errbridge/python)/|/nanobind/src/")
 
 
 def _is_interpreter(frame: NativeFrame) -> bool:
@@ -53,7 +54,7 @@ def suspects(frames: list[NativeFrame]) -> list[NativeFrame]:
 
 
 def lines(frames: list[NativeFrame]) -> list[str]:
-    """A line for each frame, less recursion, the runtime's inside and a long stack's middle."""
+    """A line for each frame, less recursion, plumbing and a long stack's middle."""
     shown = list(_collapsed(frames))
     # Of the runtime's way to an abort, only the function that the program called says anything.
     runtime = list(itertools.takewhile(_is_runtime, frames))
@@ -65,7 +66,21 @@ def lines(frames: list[NativeFrame]) -> list[str]:
     return shown
 
 
+def _only_binds(frame: NativeFrame) -> bool:
+    return bool(_BINDING.search(frame.file) or _OTHERS_HEADER.search(frame.file))
+
+
 def _collapsed(frames: list[NativeFrame]) -> Iterator[str]:
+    """The binding code between a function and its caller is one line, unless it is what crashed."""
+    for index, (binds, group) in enumerate(itertools.groupby(frames, _only_binds)):
+        run = list(group)
+        if binds and index and len(run) > 1 and any(_BINDING.search(f.file) for f in run):
+            yield f"... {len(run)} frames of binding code"
+        else:
+            yield from _without_recursion(run)
+
+
+def _without_recursion(frames: list[NativeFrame]) -> Iterator[str]:
     # An inlined call has the offset of its caller, so that a place is a group of frames.
     by_offset = itertools.groupby(frames, lambda frame: (frame.library, frame.offset))
     for _, group in by_offset:
@@ -80,6 +95,13 @@ def name_of(frame: NativeFrame) -> str:
     """The frame's function. A template's name can fill a screen, so it is cut."""
     name = frame.function
     return name if len(name) <= _SHOWN_NAME else name[:_SHOWN_NAME] + "..."
+
+
+def short_name_of(frame: NativeFrame) -> str:
+    """The frame's function without its parameters, unless it is a lambda's or an operator's."""
+    name = frame.function.partition("(")[0]
+    is_plain = re.fullmatch(r"[\w:~]+", name) and not re.search("operator|{lambda", frame.function)
+    return name if is_plain else name_of(frame)
 
 
 def _line(frame: NativeFrame) -> str:

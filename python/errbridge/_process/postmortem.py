@@ -112,7 +112,7 @@ def _is_newer(source: str, library: str) -> bool:
 def _labels(frames: list[NativeFrame], python_frames: list[stacks.PythonFrame]) -> Iterator[Label]:
     for frame in backtrace.suspects(frames):
         if os.path.isfile(frame.file) and (text := _source_line(frame.file, frame.line)):
-            note = f"`{backtrace.name_of(frame)}` was here"
+            note = f"`{backtrace.short_name_of(frame)}` was here"
             if _is_newer(frame.file, frame.library):
                 note += ", but this file is newer than the library"
             yield Label(os.path.normpath(frame.file), frame.line, text=text, note=note)
