@@ -131,6 +131,13 @@ CASE(there_is_no_fallback_and_no_mixing) {
            "`x` and `y` are on cpu and cuda:0, and have to be on one device");
 }
 
+CASE(a_divisor_of_zero_is_refused) {
+  const Status aligned = check_aligned(*TensorInfo::make({4}, kFloat), 0, "x");
+  CHECK(aligned.code() == "errbridge.invalid_setting" && aligned.field_text("name") == "alignment");
+  const Status split = local_size(4, {"tp", 0}, "x", 0).status();
+  CHECK(split.code() == "errbridge.mesh_size" && split.field_text("size") == "0");
+}
+
 CASE(threads_share_a_signature_and_a_dispatcher) {
   const Signature signature{{"w", Spec(kFloat, {"d"}).split({{"tp", 4}}, {{0, "tp"}})}};
   Dispatcher<int()> kernels;

@@ -83,6 +83,7 @@ inline Result<std::int64_t> global_size(std::int64_t local, const MeshAxis& spli
 template <class Name>
 Result<std::int64_t> local_size(std::int64_t global, const MeshAxis& split, const Name& tensor,
                                 std::size_t axis) {
+  EB_CHECK(split.size > 0, errors::mesh_size(split.name, split.size));
   if (global % split.size == 0) return global / split.size;
   const auto ways = static_cast<std::uint64_t>(split.size);
   const std::uint64_t padded = (static_cast<std::uint64_t>(global) / ways + 1) * ways;

@@ -22,6 +22,8 @@ Status check_writable(const TensorInfo& info, const Name& name) {
 
 template <class Name>
 Status check_aligned(const TensorInfo& info, std::int64_t alignment, const Name& name) {
+  EB_CHECK(alignment > 0,
+           errors::invalid_setting("alignment", std::to_string(alignment), "1 or more"));
   const std::uintptr_t remainder = info.address % static_cast<std::uintptr_t>(alignment);
   EB_CHECK(remainder == 0 || info.count() == 0, errors::misaligned(name, remainder, alignment));
   return {};
