@@ -15,6 +15,7 @@ import pickle
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import errbridge
@@ -67,6 +68,16 @@ def standard(binding: str) -> Route:
     """Every standard class in turn, as a headline with and without a note."""
     ext = module(f"cases_{binding}")
     return lambda n: ext.standard(n % ext.standard_count, "try again" * (n % 3)), [KeyError]
+
+
+def headline(binding: str) -> Route:
+    """The extension's catalog, as if it had `report = "headline"`."""
+    catalog, _ = module("errbridge.catalog._load").read(Path(__file__).parents[1] / "bridge/errors")
+    catalog.is_headline = True
+    errors = sys.modules["tiles_errors"] = ModuleType("tiles_errors")
+    exec(module("errbridge.catalog._python").module(catalog), vars(errors))
+    assert "\n" not in str(errors.uneven("image", 10, 3))
+    return fast(binding)
 
 
 def from_errno(binding: str) -> Route:

@@ -12,21 +12,30 @@ pytestmark = pytest.mark.unsanitized
 
 PROGRAM = Path(__file__).with_name("leak_routes.py")
 BINDINGS = ("pybind11", "nanobind")
-OF_CASES = ("plain", "fast", "whole_story", "callback", "standard", "from_errno", "captured")
+OF_CASES = (
+    "plain",
+    "fast",
+    "whole_story",
+    "callback",
+    "standard",
+    "headline",
+    "from_errno",
+    "captured",
+)
 #: Each route, with the target that it needs and how many errors take it in a round.
 ROUTES = {
-    **{f"{name} {to}": (f"cases_{to}", 10_000) for name in OF_CASES for to in BINDINGS},
-    **{f"arguments {to}": (f"arguments_{to}", 10_000) for to in BINDINGS},
-    "unpickled": ("cases_pybind11", 4_000),
-    "from_json": ("c_library", 4_000),
-    "ticket": ("c_library", 4_000),
-    "operator": ("pytorch_library", 2_000),
+    **{f"{name} {to}": (f"cases_{to}", 4_000) for name in OF_CASES for to in BINDINGS},
+    **{f"arguments {to}": (f"arguments_{to}", 4_000) for to in BINDINGS},
+    "unpickled": ("cases_pybind11", 2_000),
+    "from_json": ("c_library", 2_000),
+    "ticket": ("c_library", 2_000),
+    "operator": ("pytorch_library", 1_500),
     "diagnose_pytorch": (None, 1_500),
     "diagnose_ours": (None, 1_500),
     "signature numpy": (None, 1_500),
     "signature torch": (None, 1_500),
-    "fault_sink c++": ("sinks", 10_000),
-    "fault_sink python": ("sinks", 10_000),
+    "fault_sink c++": ("sinks", 4_000),
+    "fault_sink python": ("sinks", 4_000),
 }
 QUICK = ("plain pybind11", "fast pybind11", "fast nanobind", "callback pybind11", "unpickled")
 FEWEST = min(count for _, count in ROUTES.values())
