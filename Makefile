@@ -22,8 +22,9 @@ needs = $(1:%=$(VENV)/%.installed)
 CPP_FILES = $(shell find csrc tests benchmarks examples -name '*.h' -o -name '*.cpp' -o -name '*.cuh')
 
 .NOTPARALLEL:
-.PHONY: demo build test test-heavy test-asan sanitized test-tsan test-free-threaded fuzz bench
-.PHONY: lint tidy format generate docs clean
+.PHONY: demo build test test-heavy test-asan sanitized test-tsan fuzz bench
+.PHONY: test-oldest test-newest without-pytorch test-free-threaded
+.PHONY: lint tidy format hooks generate docs clean
 
 demo: build
 	@echo "Compiling the demo's extension, examples/mosaic, into $(VENV): one C++ file."
@@ -72,10 +73,38 @@ test-tsan: build $(call needs,test)
 	CXXFLAGS="-O1 -g1 -fsanitize=thread" ERRBRIDGE_BUILD_DIR=$(ERRBRIDGE_BUILD_DIR)/tsan \
 	  $(PYTEST) tests/core tests/tensor/test_native.py tests/faults/test_native.py -k threads_share
 
-# FREE_PYTHON is a free-threaded interpreter, such as conda-forge's python-freethreading.
-FREE_PYTHON ?= python3.14t
+# The package stays as `make build` left it, and the tests' own modules get the old libraries.
+OLDEST := $(abspath $(BUILD))/oldest
+test-oldest: build $(call needs,test) $(OLDEST)/site
+	PYTHONPATH=$(OLDEST)/site ERRBRIDGE_BUILD_DIR=$(OLDEST) \
+	  $(PYTEST) -m "not heavy" tests/bridge tests/arguments tests/naming tests/diagnosis
+	grep -q oldest/site/pybind11 $(OLDEST)/tests/build.ninja
+	grep -q oldest/site/nanobind $(OLDEST)/tests/build.ninja
+
+$(OLDEST)/site: requirements/oldest.txt | $(BIN)/python
+	rm -rf $(OLDEST)
+	$(PIP) install --no-deps --target $@ --requirement $<
+
+# micromamba installs these two interpreters, unless you give the path of your own.
+NEWEST_PYTHON ?= $(abspath $(BUILD))/conda/python/bin/python
+FREE_PYTHON ?= $(abspath $(BUILD))/conda/python-freethreading/bin/python
+$(abspath $(BUILD))/conda/python-freethreading/bin/python: CONDA_PIN := =3.14
+$(abspath $(BUILD))/conda/%/bin/python:
+	micromamba create --quiet --yes --prefix $(abspath $(BUILD))/conda/$* \
+	  --override-channels --channel conda-forge "$*$(CONDA_PIN)"
+
+NEWEST := $(abspath $(BUILD))/newest
+test-newest: $(filter /%,$(NEWEST_PYTHON))
+	$(NEWEST_PYTHON) --version
+	$(MAKE) without-pytorch PYTHON=$(NEWEST_PYTHON) VENV=$(NEWEST)/venv BUILD=$(NEWEST)
+
+without-pytorch: build $(call needs,newest)
+	$(PYTEST) -m "not heavy" tests/bridge tests/arguments tests/errors tests/naming tests/diagnosis \
+	  --ignore-glob '*/test_pytorch_*' --ignore tests/diagnosis/test_libraries.py
+
+# The install is the pure one, since importing `errbridge._core` would turn the GIL on.
 FREE := $(abspath $(BUILD))/free-threaded
-test-free-threaded:
+test-free-threaded: $(filter /%,$(FREE_PYTHON))
 	$(FREE_PYTHON) -m venv $(FREE)/venv
 	ERRBRIDGE_PURE=1 $(FREE)/venv/bin/pip install --quiet . -r requirements/bridge.txt
 	ERRBRIDGE_BUILD_DIR=$(FREE) $(FREE)/venv/bin/python -m pytest -n $(JOBS) tests/bridge tests/naming \
@@ -104,6 +133,9 @@ format: $(call needs,lint)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 	@$(BIN)/clang-format -i $(CPP_FILES)
+
+hooks: $(call needs,build lint hooks)
+	$(BIN)/pre-commit install
 
 # After a change to errors/: its C++ and Python, and then its pages.
 generate:

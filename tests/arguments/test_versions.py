@@ -1,9 +1,8 @@
-"""Other versions of the binding libraries work, or say plainly that they do not."""
+"""A binding library that errbridge cannot work with gets a plain refusal."""
 
 import shutil
 import sys
 import sysconfig
-from pathlib import Path
 
 import pybind11
 import pytest
@@ -17,21 +16,6 @@ def install(library, version, folder):
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder]
     done = native.run([*pip, f"{library}=={version}"])
     assert done.returncode == 0, done.stderr
-
-
-@pytest.mark.parametrize(("library", "version"), [("pybind11", "2.13.1"), ("nanobind", "2.8.0")])
-def test_the_suite_under_an_old_version(library, version, tmp_path):
-    install(library, version, tmp_path / "site")
-    done = native.run(
-        [
-            *(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", Path(__file__).parent),
-            *("-m", "not heavy", "-k", f"arguments_{library}"),
-        ],
-        env={"PYTHONPATH": str(tmp_path / "site"), "ERRBRIDGE_BUILD_DIR": str(tmp_path / "build")},
-        timeout=900,
-    )
-    assert done.returncode == 0, done.stdout
-    assert str(tmp_path / "site" / library) in (tmp_path / "build/tests/build.ninja").read_text()
 
 
 @pytest.mark.parametrize(

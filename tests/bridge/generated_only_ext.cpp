@@ -3,6 +3,8 @@
 
 #include <errbridge/errors/checks.h>
 
-PYBIND11_MODULE(generated_only_ext, m, pybind11::mod_gil_not_used()) {
+#include "../support/module.h"
+
+FREE_THREADED_MODULE(generated_only_ext, m) {
   m.def("fail", [] { throw errbridge::Exception(errbridge::errors::read_only("out")); });
 }

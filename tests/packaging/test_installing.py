@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import textwrap
+import tomllib
 import zipfile
 
 import pytest
@@ -232,18 +233,9 @@ def test_the_runtime_example(environment, wheel):
     environment.run("-m", "errbridge", "check", "--examples", source / "errors")
 
 
-def test_the_bridge_under_the_oldest_pybind11(environment, pure_wheel, tmp_path):
-    environment.install(pure_wheel, "-r", ROOT / "requirements/bridge.txt", "pybind11==2.13.1")
-    tests = [
-        "-m",
-        "pytest",
-        "-p",
-        "no:cacheprovider",
-        ROOT / "tests/bridge",
-        "-k",
-        "not nanobind and not either_order",
-    ]
-    environment.run(*tests, ERRBRIDGE_BUILD_DIR=str(tmp_path / "build"))
+def test_the_package_compiles_under_the_oldest_pybind11_that_it_asks_for(environment):
+    requires = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"]["requires"]
+    environment.install(*(each.replace(">=", "==") for each in requires if "pybind11" in each))
     include = environment.code("import pybind11; print(pybind11.get_include())").strip()
     flags = [
         "-std=c++20",

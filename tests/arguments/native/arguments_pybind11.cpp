@@ -2,11 +2,13 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include "../../support/module.h"
+
 namespace py = pybind11;
 
 #include "functions.h"
 
-PYBIND11_MODULE(arguments_pybind11, m, py::mod_gil_not_used()) {
+FREE_THREADED_MODULE(arguments_pybind11, m) {
   wrongly_called::bind_functions(m);
   eb::def(
       m, "array", [](const py::array_t<double, py::array::c_style>&) {}, py::arg("x").noconvert());

@@ -2,6 +2,8 @@
 #include <pybind11/functional.h>
 #include <pybind11/stl.h>
 
+#include "../../support/module.h"
+
 namespace py = pybind11;
 
 template <class E>
@@ -11,4 +13,4 @@ void register_exception(py::module_& m, const char* name, PyObject* base) {
 
 #include "cases.h"
 
-PYBIND11_MODULE(cases_pybind11, m, py::mod_gil_not_used()) { bind_cases(m); }
+FREE_THREADED_MODULE(cases_pybind11, m) { bind_cases(m); }

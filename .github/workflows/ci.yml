@@ -1,0 +1,48 @@
+# The stages of .ci/run, each as a job. This workflow has not yet run on GitHub.
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  make:
+    name: ${{ matrix.target }}
+    runs-on: ubuntu-24.04
+    # Debian 12 has the compilers that .ci/run is known to pass with.
+    container: python:3.11-bookworm
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        target:
+          - test
+          - lint
+          - demo
+          - docs
+          - tidy
+          - test-heavy
+          - test-asan
+          - test-tsan
+          - test-oldest
+          - test-newest
+          - test-free-threaded
+    env:
+      CMAKE_CXX_COMPILER_LAUNCHER: ccache
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install the system's packages
+        run: apt-get update && xargs apt-get install -y < .ci/packages.txt
+      - uses: mamba-org/setup-micromamba@v2
+        if: matrix.target == 'test-newest' || matrix.target == 'test-free-threaded'
+        with:
+          init-shell: none
+      - run: make ${{ matrix.target }}
