@@ -120,7 +120,8 @@ def test_quotations_and_links():
 def test_both_front_pages_lead_to_every_page():
     names = {page.name for page in DOCS.glob("*.md")} - {"index.md"}
     assert names - {*links(DOCS / "index.md")} == set()
-    assert names - {link.removeprefix("docs/") for link in links(README)} == set()
+    # The site's contributing.md only includes the root's CONTRIBUTING.md.
+    assert names - {link.removeprefix("docs/").lower() for link in links(README)} == set()
 
 
 def test_the_catalogs_page_leads_to_every_layer():
