@@ -1,21 +1,23 @@
 """Runs a fusion's CUDA source on the host, through the same steps that drive a GPU."""
 
 import ctypes
+import platform
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from cuda.pathfinder import find_nvidia_header_directory
 
-from errbridge.fusion import Target, _libraries, _steps
+from errbridge.fusion import Target, _libraries, _nvrtc, _steps
 from support import native
 
 GUARD = 256
+KERNEL = 'extern "C" __global__'
 
 # The bytes after the shared memory that the launch asks for have to stay untouched.
 ENTRY = """
-Array<uint8_t, 16> shared[({shared} + {guard}) / 16 + 1];
-extern "C" bool launch(unsigned grid, unsigned block, void** arguments) {{
+extern "C" bool launch_{name}(unsigned grid, unsigned block, void** arguments) {{
   memset(static_cast<void*>(shared), 0xAB, sizeof shared);
   const bool ended = shim::launch({name}, grid, block, arguments);
   for (int i = 0; i < {guard}; ++i) if (*shared_at<uint8_t>({shared} + i) != 0xAB) return false;
@@ -24,10 +26,29 @@ extern "C" bool launch(unsigned grid, unsigned block, void** arguments) {{
 """
 
 
-def _compile(step, folder):
-    includes = [line for line in step["source"].splitlines() if line.startswith("#include <cuda")]
-    entry = ENTRY.format(name=step["name"], shared=step["shared_bytes"], guard=GUARD)
-    library = Path(folder, f"{step['name']}.so")
+def _arithmetic_flags(lowered, options):
+    """NVRTC fuses a multiply with an add unless it is told not to, and so must the host."""
+    with mock.patch.object(_nvrtc, "_compile") as nvrtc:
+        _nvrtc.compile_kernels(lowered, tuple(options))
+    if any(option.endswith("-fmad=false") for option in nvrtc.call_args.args[1]):
+        return ["-ffp-contract=off"]
+    return ["-O2", "-ffp-contract=fast", *["-mfma"] * (platform.machine() == "x86_64")]
+
+
+def _compile(lowered, options, library):
+    """All of a program's kernels at once, since they start with the same text."""
+    steps = lowered.kernel_steps()
+    preludes, kernels = zip(*(step["source"].split(KERNEL) for step in steps), strict=True)
+    lines = (line for prelude in preludes for line in prelude.splitlines())
+    shared = max(step["shared_bytes"] for step in steps)
+    source = [
+        *sorted({line for line in lines if line.startswith("#include <cuda")}),
+        '#include "cuda_shim.h"',
+        preludes[0],
+        f"Array<uint8_t, 16> shared[{(shared + GUARD) // 16 + 1}];",
+        *(KERNEL + kernel for kernel in kernels),
+        *(ENTRY.format(name=s["name"], shared=s["shared_bytes"], guard=GUARD) for s in steps),
+    ]
     subprocess.run(
         [
             *("g++", "-std=c++17", "-shared", "-fPIC", "-fno-strict-aliasing", "-w", "-xc++", "-"),
@@ -36,21 +57,20 @@ def _compile(step, folder):
                 "-fsanitize-undefined-trap-on-error",
                 "-fno-gnu-unique",
             ),
+            *_arithmetic_flags(lowered, options),
             *(f"-I{Path(__file__).parent}", f"-I{find_nvidia_header_directory('cudart')}"),
             *("-o", library),
         ],
-        input="\n".join([*includes, '#include "cuda_shim.h"', step["source"], entry]),
+        input="\n".join(source),
         env=native.environment("g++"),
         text=True,
         check=True,
     )
-    function = ctypes.CDLL(library).launch
-    function.restype = ctypes.c_bool
-    return function
+    return ctypes.CDLL(library)
 
 
-def run(fd, inputs, *, target="A100", schedule=None, most_blocks=3):
-    """With few blocks, each kernel's loop over the grid is exercised too."""
+def run(fd, inputs, *, target="A100", schedule=None, most_blocks=3, options=()):
+    """With few blocks, each kernel's loop over the grid is exercised too. `options` are NVRTC's."""
     lowered = fd._lower(inputs, Target(target), schedule, None)
     arguments = fd._native("run").arguments(lowered.prepared, tuple(inputs))
 
@@ -61,8 +81,12 @@ def run(fd, inputs, *, target="A100", schedule=None, most_blocks=3):
             for p in parameters
         ]
         addresses = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
+        function = getattr(library, f"launch_{step['name']}")
+        function.restype = ctypes.c_bool
         assert step["grid"] > 0
-        assert _compile(step, folder)(min(step["grid"], most_blocks), step["block"], addresses)
+        assert function(min(step["grid"], most_blocks), step["block"], addresses)
 
     with tempfile.TemporaryDirectory() as folder:
+        if lowered.kernel_steps():
+            library = _compile(lowered, options, Path(folder, "kernels.so"))
         return _steps.run(lowered, arguments, _libraries.NUMPY, launch)
