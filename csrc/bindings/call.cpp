@@ -2,6 +2,8 @@
 
 #include <errbridge/errors/inputs.h>
 
+#include <cstring>
+
 #include "validate/rules.h"
 
 namespace errbridge::bindings {
@@ -81,10 +83,10 @@ std::vector<int64_t> BoundCall::key() const {
                            static_cast<int64_t>(view.rank())});
     key.insert(key.end(), view.shape.begin(), view.shape.end());
     key.insert(key.end(), view.strides.begin(), view.strides.end());
-    const bool is_integer =
-        fusion::category(fusion::type_of(call_.scalars[i])) == fusion::Category::Integer;
-    if (is_integer && fusion_.fusion.declared().sizes_vary()) {
-      key.push_back(std::get<int64_t>(fusion::cast(call_.scalars[i], fusion::DType::Int)));
+    if (fusion_.fusion.declared().relies_on(fusion_.fusion.inputs().values()[i])) {
+      const fusion::Scalar& scalar = call_.scalars[i];
+      key.insert(key.end(), 2, 0);
+      std::memcpy(&key[key.size() - 2], fusion::bytes_of(scalar), size_of(fusion::type_of(scalar)));
     }
   }
   for (const auto& [name, place] : call_.coordinates) {

@@ -74,7 +74,7 @@ Result<bool> add_literal(BoundFusion& self, py::handle number,
   if (dtype) {
     EB_ASSIGN_OR_RETURN(type, tensor::parse_dtype(*dtype));
   }
-  return add(self, fusion::Literal{*value, type});
+  return add(self, fusion::Literal{*value, type, dtype.has_value()});
 }
 
 Result<bool> add_operation(BoundFusion& self, std::string kind, std::string spelling,

@@ -84,6 +84,7 @@ __all__ = [
     'foreign_value',
     'definition_state',
     'truth_value',
+    'other_spelling',
     'definition_pickled',
     'program_size',
     'collective_missing',
@@ -160,6 +161,7 @@ __all__ = [
     'operand_rank',
     'rank_conflict',
     'size_conflict',
+    'index_too_long',
     'axis_range',
     'axis_repeated',
     'argument_length',
@@ -942,6 +944,17 @@ def truth_value() -> ValidationError:
         'a Python condition was put on a value of the program, which has no data until it runs',
         'choose with `fd.ops.where`, and join conditions with `&` and `|`',
         (),
+    )
+
+
+def other_spelling(written: str) -> ValidationError:
+    'a fusion does not have `{written}`'
+    return _v1.make_error(
+        ValidationError,
+        'errbridge.other_spelling',
+        'a fusion does not have `{written}`',
+        '',
+        (('written', 'str', written),),
     )
 
 
@@ -1779,6 +1792,17 @@ def size_conflict(operation: str, first: tuple[str, int] | tuple[str, int, str |
         '`{operation}` needs equal sizes, but {first} has {first_size} and {second} has {second_size}',
         '',
         (('operation', 'str', operation), ('first', 'axis', first), ('first_size', 'int', first_size), ('second', 'axis', second), ('second_size', 'int', second_size),),
+    )
+
+
+def index_too_long(index: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], index_size: int, axis: tuple[str, int] | tuple[str, int, str | None] | _abc.Mapping[str, object], size: int) -> ShapeError:
+    '`gather` cannot read {axis} of size {size}, because {index} has size {index_size}'
+    return _v1.make_error(
+        ShapeError,
+        'errbridge.index_too_long',
+        '`gather` cannot read {axis} of size {size}, because {index} has size {index_size}',
+        'keep the index within size {size} there, or use `fd.ops.take_along_axis`, which stretches an axis of size 1',
+        (('index', 'axis', index), ('index_size', 'int', index_size), ('axis', 'axis', axis), ('size', 'int', size),),
     )
 
 

@@ -44,8 +44,8 @@ def compute(driver, monkeypatch, tmp_path):
     """Launches a program, whose kernels get the parameters that reach the driver."""
 
     def run(fd, *inputs, schedule=None):
-        steps = fd._lower(inputs, Target("H100"), schedule, None).kernel_steps()
-        kernels = {step["name"]: cuda_shim._compile(step, tmp_path) for step in steps}
+        lowered = fd._lower(inputs, Target("H100"), schedule, None)
+        kernels = cuda_shim.compile_kernels(lowered, tmp_path)
 
         def execute(launch, parameters):
             assert kernels[launch.name](launch.grid[0], launch.block[0], parameters)

@@ -38,11 +38,12 @@ def everything(ops, x, n, z):
         )
         if name.startswith("_") or count != method.__code__.co_argcount - 1:
             continue
-        if name.startswith("bitwise") or name in ("div", "floor_div", "remainder", "pow", "abs"):
+        is_bitwise = name.startswith("bitwise") or name.endswith("shift")
+        if is_bitwise or name in ("div", "floor_div", "remainder", "pow", "abs"):
             with_integer.append(method(*[n, ops.abs(n) + 1][:count]))
-        if not name.startswith("bitwise"):
+        if not is_bitwise:
             with_float.append(ops.cast(method(*[x, x + 1][:count]), DataType.Float))
-    complexes = ops.tan(z) + ops.sqrt(z) * ops.log(z) / ops.pow(z, z)
+    complexes = ops.tan(z) + ops.sqrt(z) * ops.log(z) / ops.pow(z, z) + ops.cos(z)
     return (
         ops.cat(with_float),
         ops.cat(with_integer),
@@ -133,6 +134,13 @@ def test_nvrtc_fuses_a_multiply_with_an_add_only_if_asked():
         return [section.data() for section in sections if section.name.startswith(".text")]
 
     assert machine_code() == machine_code("--fmad=false") != machine_code("-fmad=true")
+
+
+def test_a_scaled_softmax_of_masked_rows_needs_its_products_rounded():
+    x = np.full((2, 4), -1e10, "float32")
+    fd = define(lambda ops, x: softmax(ops, x * 0.3), x)
+    assert (cuda_shim.run(fd, [x])[0] == 0.25).all()
+    assert np.isnan(cuda_shim.run(fd, [x], options=["--fmad=true"])[0]).all()
 
 
 def test_a_complaint_points_at_the_users_line():

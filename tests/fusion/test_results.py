@@ -1,4 +1,4 @@
-"""Each operation's values and dtype, against NumPy and PyTorch."""
+"""Promotion, rounding and whole programs, against NumPy and PyTorch."""
 
 import itertools
 import threading
@@ -11,46 +11,6 @@ import torch
 
 from errbridge.fusion import DataType, FusionDefinition
 from support.fusions import define, numpy_softmax, run, softmax, uniform
-
-UNARY = """
-abs neg ceil floor round trunc frac sign signbit square reciprocal sqrt rsqrt exp exp2 expm1 log
-log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc lgamma
-relu sigmoid silu gelu isnan isinf isfinite isposinf isneginf isreal logical_not
-"""
-BINARY = """
-add sub mul truediv floor_div fmod remainder pow atan2 nextafter maximum minimum eq ne lt le gt
-ge logical_and logical_or logical_xor
-"""
-INTEGER = "bitwise_and bitwise_or bitwise_xor add sub mul floor_div fmod remainder maximum truediv"
-TORCH_NAMES = {"truediv": "true_divide", "floor_div": "floor_divide"}
-VALUES = [-2.5, -1.0, -0.5, -0.0, 0.0, 0.25, 0.5, 1.0, 1.5, 2.5, 7.0]
-
-
-def in_torch(name):
-    return getattr(torch, TORCH_NAMES.get(name, name), None) or getattr(torch.nn.functional, name)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.float16])
-@pytest.mark.parametrize("name", UNARY.split())
-def test_unary(name, dtype):
-    special = [] if name in ("sign", "gelu", "silu") else [np.inf, -np.inf, np.nan]
-    x = torch.tensor(VALUES + special, dtype=dtype)
-    actual = run(lambda ops, x: getattr(ops, name)(x), x)
-    torch.testing.assert_close(actual, in_torch(name)(x), equal_nan=True)
-
-
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [
-        *itertools.product(BINARY.split(), [torch.float32, torch.float64]),
-        *itertools.product(INTEGER.split(), [torch.int8, torch.uint8, torch.int32, torch.int64]),
-    ],
-)
-def test_binary(name, dtype):
-    values = [*VALUES, np.nan] if dtype.is_floating_point else [-127, -7, -1, 1, 2, 7, 127]
-    x = torch.tensor(values).to(dtype)
-    actual = run(lambda ops, x, y: getattr(ops, name)(x, y), x[:, None], x)
-    torch.testing.assert_close(actual, in_torch(name)(x[:, None], x), equal_nan=True)
 
 
 @pytest.mark.parametrize("name", ["exp", "log", "sqrt", "sin", "cos", "tan", "tanh", "abs", "imag"])
@@ -77,6 +37,48 @@ def test_choosing_between_numbers():
     for a, b in [(1.5, 0), (1, 0), (True, False)]:
         chosen = run(lambda ops, x, a=a, b=b: ops.where(x, a, b), mask)
         torch.testing.assert_close(chosen, torch.where(mask, a, b))
+
+
+def test_choosing_between_declared_doubles():
+    with FusionDefinition() as fd:
+        mask, given = fd.define_tensor([2], dtype=DataType.Bool), fd.define_scalar()
+        small, huge = (fd.define_scalar(number, DataType.Double) for number in (0.1, 1e300))
+        for a, b in [(small, huge), (0.1, given), (0.1, huge * 1)]:
+            fd.add_output(fd.ops.where(mask, a, b))
+    outputs = fd.execute([np.array([True, False]), 1e300])
+    assert [output.tolist() for output in outputs] == [[0.1, 1e300]] * 3
+
+
+@pytest.mark.parametrize(("dtype", "large"), [("bfloat16", 256), ("float16", 2048)])
+def test_linear_rounds_once(dtype, large):
+    inputs = [np.array(values, dtype) for values in ([[large, 1]], [[1, 1]], [-large])]
+    result = run(lambda ops, x, y, z: ops.linear(x, y, z), *inputs)
+    assert (result.dtype, result.tolist()) == (dtype, [[1]])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float8_e4m3fn", "float8_e5m2"])
+@pytest.mark.parametrize("number", [0.1, -300.7])
+def test_a_narrow_float_equals_the_number_that_it_was_filled_with(dtype, number):
+    with FusionDefinition() as fd:
+        filled = fd.ops.full([1], number, dtype)
+        for other in (number, fd.define_scalar(), fd.define_tensor([], dtype="float64")):
+            fd.add_output((filled == other) & (filled <= other) & (other <= filled))
+    assert np.all(fd.execute([number, np.array(number)]))
+
+
+def test_an_integer_tensor_is_rounded_before_it_meets_a_narrow_float():
+    x, n = torch.tensor([256.0], dtype=torch.bfloat16), torch.tensor([257])
+    torch.testing.assert_close(run(lambda _, x, n: (x == n, n - x), x, n), [x == n, n - x])
+
+
+def test_uint64_keeps_all_its_bits():
+    x = np.array([2**64 - 1, 2**63 + 1], "uint64")
+
+    def program(ops, x):
+        return x // 3, x >> 1, x > 5, x * x.size(0), ops.iota(2, 2**64 - 1, -1, "uint64")
+
+    expected = [x // 3, x >> 1, x > 5, x * 2, [2**64 - 1, 2**64 - 2]]
+    assert [a.tolist() for a in run(program, x)] == [list(values) for values in expected]
 
 
 NARROW = [

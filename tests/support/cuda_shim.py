@@ -7,11 +7,13 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 from cuda.pathfinder import find_nvidia_header_directory
 
 from errbridge.fusion import Target, _libraries, _nvrtc, _steps
 from support import native
 
+ALIGNMENT = 256
 GUARD = 256
 KERNEL = 'extern "C" __global__'
 
@@ -26,6 +28,18 @@ extern "C" bool launch_{name}(unsigned grid, unsigned block, void** arguments) {
 """
 
 
+class DeviceMemory(_libraries.Library):
+    """A device's allocations are aligned for the widest vector, and NumPy's are not."""
+
+    def empty(self, shape, strides, dtype):
+        like = super().empty(shape, strides, dtype)
+        memory = np.empty(like.nbytes + ALIGNMENT, "uint8")
+        start = -memory.ctypes.data % ALIGNMENT
+        return np.ndarray(
+            like.shape, like.dtype, memory, start, like.strides if like.size else None
+        )
+
+
 def _arithmetic_flags(lowered, options):
     """NVRTC fuses a multiply with an add unless it is told not to, and so must the host."""
     with mock.patch.object(_nvrtc, "_compile") as nvrtc:
@@ -35,16 +49,18 @@ def _arithmetic_flags(lowered, options):
     return ["-O2", "-ffp-contract=fast", *["-mfma"] * (platform.machine() == "x86_64")]
 
 
-def _compile(lowered, options, library):
-    """All of a program's kernels at once, since they start with the same text."""
-    steps = lowered.kernel_steps()
+def compile_kernels(lowered, folder, options=()):
+    """A function that launches each kernel, by its name. They are all compiled at once."""
+    steps, library = lowered.kernel_steps(), Path(tempfile.mkdtemp(dir=folder), "kernels.so")
+    if not steps:
+        return {}
     preludes, kernels = zip(*(step["source"].split(KERNEL) for step in steps), strict=True)
     lines = (line for prelude in preludes for line in prelude.splitlines())
     shared = max(step["shared_bytes"] for step in steps)
     source = [
         *sorted({line for line in lines if line.startswith("#include <cuda")}),
         '#include "cuda_shim.h"',
-        preludes[0],
+        max((prelude[prelude.index("//") :] for prelude in preludes), key=len),
         f"Array<uint8_t, 16> shared[{(shared + GUARD) // 16 + 1}];",
         *(KERNEL + kernel for kernel in kernels),
         *(ENTRY.format(name=s["name"], shared=s["shared_bytes"], guard=GUARD) for s in steps),
@@ -66,7 +82,11 @@ def _compile(lowered, options, library):
         text=True,
         check=True,
     )
-    return ctypes.CDLL(library)
+    loaded = ctypes.CDLL(library)
+    functions = {step["name"]: getattr(loaded, f"launch_{step['name']}") for step in steps}
+    for function in functions.values():
+        function.restype = ctypes.c_bool
+    return functions
 
 
 def run(fd, inputs, *, target="A100", schedule=None, most_blocks=3, options=()):
@@ -81,12 +101,9 @@ def run(fd, inputs, *, target="A100", schedule=None, most_blocks=3, options=()):
             for p in parameters
         ]
         addresses = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-        function = getattr(library, f"launch_{step['name']}")
-        function.restype = ctypes.c_bool
         assert step["grid"] > 0
-        assert function(min(step["grid"], most_blocks), step["block"], addresses)
+        assert kernels[step["name"]](min(step["grid"], most_blocks), step["block"], addresses)
 
     with tempfile.TemporaryDirectory() as folder:
-        if lowered.kernel_steps():
-            library = _compile(lowered, options, Path(folder, "kernels.so"))
-        return _steps.run(lowered, arguments, _libraries.NUMPY, launch)
+        kernels = compile_kernels(lowered, folder, options)
+        return _steps.run(lowered, arguments, DeviceMemory(), launch)

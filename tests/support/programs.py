@@ -137,6 +137,26 @@ class Program:
         index, values = self.declare(np.array(chosen, "int32"))
         return ops.index_select(t, index, axis), x.take(values, axis)
 
+    def step_gather(self, ops, t, x):
+        if not x.ndim or not x.size:
+            return None
+        axis = self.rng.randrange(x.ndim)
+        shape = [self.rng.randint(1, 4 if a == axis else n) for a, n in enumerate(x.shape)]
+        chosen = np.random.default_rng(self.rng.getrandbits(32)).integers(x.shape[axis], size=shape)
+        read = x[tuple(slice(None if a == axis else n) for a, n in enumerate(shape))]
+        return ops.gather(t, self.declare(chosen)[0], axis), np.take_along_axis(read, chosen, axis)
+
+    def step_embedding(self, ops, t, x):
+        if x.ndim != 2 or not x.size:
+            return None
+        shape = self.rng.choices([1, 2, 3], k=self.rng.randint(0, 2))
+        chosen = np.random.default_rng(self.rng.getrandbits(32)).integers(len(x), size=shape)
+        return ops.embedding_fwd(self.declare(np.asarray(chosen))[0], t), x[chosen]
+
+    def step_triu(self, ops, t, x):
+        diagonal = self.rng.randint(-2, 2)
+        return (ops.triu(t, diagonal), np.triu(x, diagonal)) if x.ndim > 1 else None
+
     def step_iota(self, ops, t, x):
         if not x.ndim:
             return None
@@ -196,6 +216,8 @@ def define_anything(rng, fd):
         "lt",
         "bitwise_and",
         "bitwise_left_shift",
+        "logical_right_shift",
+        "nextafter",
         "matmul",
         "linear",
     ]
@@ -212,7 +234,9 @@ def define_anything(rng, fd):
         "squeeze": (value, numbers, flag),
         "slice": (value, sizes, sizes, lambda: rng.choice([None, numbers()]), flag),
         "cat": (lambda: [value() for _ in numbers()], number, flag),
-        "index_select": (value, value, number),
+        **dict.fromkeys(["index_select", "gather", "take_along_axis"], (value, value, number)),
+        "embedding_fwd": (value, value),
+        "triu": (value, number),
         "full": (sizes, value, dtype),
         "iota": (lambda: rng.choice([value(), 3]), value, value, dtype),
         "size": (value, number),

@@ -48,6 +48,7 @@ struct Small {
     }
     if (size <= kLargest) return top == Top::ZeroNan && size == 0 ? 0 : sign | size;
     if (top == Top::ZeroNan) return kSign;
+    if (top == Top::Saturate && std::isnan(value)) return kLargest;  // As on a GPU.
     return sign | (top == Top::Ieee && !std::isnan(value) ? kInfinity : kSign - 1);
   }
 };
@@ -68,9 +69,7 @@ struct Scale {
   using Wide = float;
   static float widen(Bits bits) { return bits == 255 ? NAN : std::ldexp(1.0F, bits - 127); }
   static Bits narrow(float value) {
-    const auto bits = std::bit_cast<uint32_t>(value);
-    if (!(value > 0)) return 255;
-    return bits <= 0x400000 ? 0 : std::min<uint32_t>((bits + 0x400000) >> 23, 255);
+    return arithmetic::NearestScale(std::bit_cast<uint32_t>(value));
   }
 };
 

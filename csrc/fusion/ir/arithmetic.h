@@ -58,6 +58,11 @@ template <class To, class From> EB_ELEMENT To Cast(From a) {
   }
 }
 
+// From the bits of a float to those of the nearest float8_e8m0fnu. NVIDIA's conversion rounds up.
+EB_ELEMENT uint8_t NearestScale(uint32_t bits) {
+  return bits == 0 || bits >= 0x7F800000 ? 255 : bits <= 0x400000 ? 0 : (bits + 0x400000) >> 23;
+}
+
 template <class T> EB_ELEMENT T Where(bool p, T a, T b) { return p ? a : b; }
 template <class T> EB_ELEMENT T Add(T a, T b) { return T(Bits(a) + Bits(b)); }
 template <class T> EB_ELEMENT T Sub(T a, T b) { return T(Bits(a) - Bits(b)); }
@@ -86,7 +91,7 @@ template <class T> EB_ELEMENT T Remainder(T a, T b) {
 }
 template <class T> EB_ELEMENT T FloorDiv(T a, T b) {
   const T rest = Fmod(a, b), back = rest != 0 && (rest > 0) != (b > 0);
-  if constexpr (kFloating<T>) return b == 0 ? a / b : rint((a - rest) / b - back);
+  if constexpr (kFloating<T>) return b == 0 ? a / b : copysign(rint((a - rest) / b - back), a / b);
   else return Div(a, b) - back;
 }
 // A negative power of an integer other than 1 and -1 is 0.
@@ -142,25 +147,46 @@ EB_COMPLEX Neg(Complex<T> a) { return {-a.re, -a.im}; }
 EB_COMPLEX Add(Complex<T> a, Complex<T> b) { return {a.re + b.re, a.im + b.im}; }
 EB_COMPLEX Sub(Complex<T> a, Complex<T> b) { return {a.re - b.re, a.im - b.im}; }
 EB_COMPLEX Mul(Complex<T> a, Complex<T> b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
-// Scaled by the divisor's larger part, so that its square cannot overflow.
+template <class T> EB_ELEMENT T Larger(Complex<T> a) { return Maximum(fabs(a.re), fabs(a.im)); }
+// Both operands are scaled, so that nothing overflows unless the result does.
 EB_COMPLEX Div(Complex<T> a, Complex<T> b) {
-  const T scale = Maximum(fabs(b.re), fabs(b.im));
+  const T scale = Larger(b), half = Larger(a) > 1 ? 0.5 : 1;
   if (scale == 0) return {a.re / scale, a.im / scale};
-  const T re = b.re / scale, im = b.im / scale, norm = re * re + im * im;
-  return {(a.re * re + a.im * im) / norm / scale, (a.im * re - a.re * im) / norm / scale};
+  const auto unit = [scale](T part) { return fabs(part) == scale ? copysign(T(1), part) : part / scale; };
+  const T re = unit(b.re), im = unit(b.im), norm = re * re + im * im;
+  a = {a.re * half, a.im * half};
+  return {(a.re * re + a.im * im) / norm / scale / half, (a.im * re - a.re * im) / norm / scale / half};
 }
-EB_COMPLEX Exp(Complex<T> a) { return {exp(a.re) * cos(a.im), a.im == 0 ? a.im : exp(a.re) * sin(a.im)}; }
-EB_COMPLEX Log(Complex<T> a) { return {log(Abs(a)), atan2(a.im, a.re)}; }
+// `factor` times e to the `power`, which alone may overflow.
+template <class T> EB_ELEMENT T Grown(T factor, T power) {
+  if (factor == 0) return factor;
+  return power > 80 ? factor * exp(power / 2) * exp(power / 2) : factor * exp(power);
+}
+EB_COMPLEX Exp(Complex<T> a) {
+  if (a.re < -1000) return {0, 0};  // Whatever the angle is.
+  return {Grown(cos(a.im), a.re), Grown(sin(a.im), a.re)};
+}
+// Its square brings a number's modulus away from overflow and from the subnormals.
+template <class T> EB_ELEMENT T Rescaler(Complex<T> a) { return Larger(a) > T(1e30) ? 0.5 : Larger(a) < T(1e-30) ? 1 << 30 : 1; }
+EB_COMPLEX Log(Complex<T> a) {
+  const T root = Rescaler(a), scale = root * root;
+  return {log(hypot(a.re * scale, a.im * scale)) - log(scale), atan2(a.im, a.re)};
+}
 EB_COMPLEX Sqrt(Complex<T> a) {
-  const T large = sqrt(Abs(a) / 2 + fabs(a.re) / 2), small = large == 0 ? large : fabs(a.im) / large / 2;
+  if (a.im != 0 && a.im / 2 == a.im) return {fabs(a.im), a.im};  // Infinite.
+  const T root = Rescaler(a), re = a.re * root * root, im = a.im * root * root;
+  const T large = sqrt((hypot(re, im) + fabs(re)) / 2) / root, small = large == 0 ? large : fabs(a.im) / large / 2;
   return {a.re < 0 ? small : large, copysign(a.re < 0 ? large : small, a.im)};
 }
 EB_COMPLEX Pow(Complex<T> a, Complex<T> b) {
+  if (b.im == 0 && b.re == 1) return a;
   if (b.im == 0 && (b.re == 0 || b.re == 2)) return b.re == 0 ? Complex<T>{1, 0} : Mul(a, a);
   return a.re == 0 && a.im == 0 && b.re > 0 ? Complex<T>{0, 0} : Exp(Mul(b, Log(a)));
 }
-EB_COMPLEX Sinh(Complex<T> a) { return {sinh(a.re) * cos(a.im), cosh(a.re) * sin(a.im)}; }
-EB_COMPLEX Cosh(Complex<T> a) { return {cosh(a.re) * cos(a.im), sinh(a.re) * sin(a.im)}; }
+template <class T> EB_ELEMENT T TimesCosh(T factor, T a) { return fabs(a) > 80 ? Grown(factor / 2, fabs(a)) : factor * cosh(a); }
+template <class T> EB_ELEMENT T TimesSinh(T factor, T a) { return fabs(a) > 80 ? TimesCosh(a < 0 ? -factor : factor, a) : factor * sinh(a); }
+EB_COMPLEX Sinh(Complex<T> a) { return {TimesSinh(cos(a.im), a.re), TimesCosh(sin(a.im), a.re)}; }
+EB_COMPLEX Cosh(Complex<T> a) { return {TimesCosh(cos(a.im), a.re), TimesSinh(sin(a.im), a.re)}; }
 EB_COMPLEX Tanh(Complex<T> a) { return fabs(a.re) > 40 ? Complex<T>{copysign(T(1), a.re), 0} : Div(Sinh(a), Cosh(a)); }
 EB_COMPLEX Cos(Complex<T> a) { return Cosh(Complex<T>{-a.im, a.re}); }
 EB_COMPLEX Sin(Complex<T> a) { const auto b = Sinh(Complex<T>{-a.im, a.re}); return {b.im, -b.re}; }

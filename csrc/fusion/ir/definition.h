@@ -37,6 +37,7 @@ struct ScalarInput {
 struct Literal {
   Scalar value;
   DType dtype;
+  bool is_declared = false;  // The user chose the dtype.
 };
 
 struct Operation {

@@ -66,6 +66,12 @@ constexpr bool has_kernel(Op op, Category operands) {
 }
 // clang-format on
 
+// No pointwise primitive has one for a narrow type.
+inline bool has_kernel(Op op, DType operands) {
+  return (op < Op::Where || operands == compute_type(operands)) &&
+         has_kernel(op, category(operands));
+}
+
 // Whether it fails where its second operand is 0.
 constexpr bool divides(Op op, Category operands) {
   return operands == Category::Integer && op >= Op::Div && op <= Op::Remainder;

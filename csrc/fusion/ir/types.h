@@ -42,6 +42,7 @@ Scalar zero(DType dtype);
 Scalar cast(const Scalar& scalar, DType dtype);
 // Whether an integer keeps its value in an integer type.
 bool fits(const Scalar& integer, DType dtype);
+inline bool is_zero(const Scalar& scalar) { return !std::get<bool>(cast(scalar, DType::Bool)); }
 // The bytes of the value itself.
 const void* bytes_of(const Scalar& scalar);
 

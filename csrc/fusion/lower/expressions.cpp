@@ -63,6 +63,9 @@ std::string cast_expression(DType to, DType from, const std::string& value) {
     return text("from_bits<", type, ">(__nv_cvt_float_to_fp8(", value, ", __NV_NOSAT, ",
                 to == DType::Float8_e5m2 ? "__NV_E5M2" : "__NV_E4M3", "))");
   }
+  if (to == DType::Float8_e8m0fnu) {
+    return text("from_bits<", type, ">(NearestScale(from_bits<uint32_t>(", value, ")))");
+  }
   const bool is_narrow = to != compute_type(to) || from != compute_type(from);
   return is_narrow ? text("static_cast<", type, ">(", value, ")")
                    : text("Cast<", type, ">(", value, ")");

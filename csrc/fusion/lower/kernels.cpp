@@ -18,7 +18,7 @@ std::optional<DType> missing(const Program& program, const Node& node) {
   const bool exists = node.op == Op::Cast ? !is_opaque(operands)
                       : node.op == Op::Matmul
                           ? operands < DType::Float8_e4m3fn && !is_opaque(operands)
-                          : has_kernel(node.op, category(operands));
+                          : has_kernel(node.op, operands);
   return exists ? std::nullopt : std::optional(operands);
 }
 

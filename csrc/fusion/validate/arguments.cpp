@@ -24,10 +24,11 @@ Result<std::vector<std::optional<int64_t>>> Builder::numbers(size_t argument) {
       continue;
     }
     const Typed& scalar = values_[number.scalar];
-    EB_CHECK(scalar.is_size && (call_ == nullptr || scalar.integer),
-             errors::not_a_size(scalar.id, name()));
-    sizes_vary_ = sizes_vary_ || scalar.varies;
-    found.push_back(scalar.integer);
+    const bool may_come = call_ == nullptr && !scalar.known && scalar.is_scalar &&
+                          category(scalar.dtype) == Category::Integer;
+    EB_CHECK(scalar.integer() || may_come, errors::not_a_size(scalar.id, name()));
+    rely_on(number.scalar);
+    found.push_back(scalar.integer());
   }
   return found;
 }

@@ -3,6 +3,9 @@
 #include <errbridge/errors/operands.h>
 #include <errbridge/errors/shapes.h>
 
+#include <array>
+#include <numeric>
+
 #include "validate/rules.h"
 
 namespace errbridge::fusion {
@@ -33,8 +36,10 @@ Result<Typed> filled(Builder& builder, size_t operand, DType dtype, const Shape&
   EB_CHECK(value.rank() == 0, errors::operand_kind(builder.name(), value.id, "tensor", "scalar"));
   EB_CHECK(category(value.dtype) != Category::Complex || category(dtype) == Category::Complex,
            errors::scalar_dtype(value.id, dtype, value.dtype));
-  const bool is_fixed = value.integer && !value.varies && category(dtype) == Category::Integer;
-  EB_CHECK(!is_fixed || fits(*value.integer, dtype), scalar_range(*value.integer, dtype));
+  if (value.known && !value.varies && category(value.dtype) == Category::Integer &&
+      category(dtype) == Category::Integer) {
+    EB_CHECK(fits(*value.known, dtype), scalar_range(*value.known, dtype));
+  }
   const Typed made = builder.cast(builder.broadcast(value, shape), dtype);
   return Typed{made.node, builder.result_id(), dtype, shape};
 }
@@ -47,13 +52,18 @@ Result<Typed> full(Builder& builder) {
 Result<Typed> iota(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Shape shape, new_shape(builder));
   const DType dtype = builder.operation().dtype.value_or(DType::Int);
-  const DType working = promote(compute_type(dtype), DType::Int32);
+  const DType working = dtype == DType::Bool ? DType::Int32 : compute_type(dtype);
   for (const Typed* given : {&builder.operand(0), &builder.operand(1)}) {
     EB_CHECK(category(given->dtype) <= category(working),
              errors::scalar_dtype(given->id, dtype, given->dtype));
   }
   EB_ASSIGN_OR_RETURN(const Typed start, filled(builder, 0, working, shape));
-  EB_ASSIGN_OR_RETURN(const Typed step, filled(builder, 1, working, shape));
+  EB_ASSIGN_OR_RETURN(Typed step,  // Unsigned numbers may count down too.
+                      filled(builder, 1, working == DType::UInt64 ? DType::Int : working, shape));
+  step = builder.cast(step, working);
+  builder.rely_on(builder.operation().operands[1]);
+  const std::optional<Scalar>& known = builder.operand(1).known;
+  EB_CHECK(!known || !is_zero(*known), errors::invalid_setting("step", "0", "any other number"));
   const Typed index = builder.cast(builder.emit(Op::Iota, DType::Int, shape, {}), working);
   return builder.cast(compute(builder, Op::Add, start, compute(builder, Op::Mul, index, step)),
                       dtype);
@@ -141,24 +151,104 @@ Result<Typed> pad(Builder& builder) {
   return made;
 }
 
-Result<Typed> index_select(Builder& builder) {
-  EB_ASSIGN_OR_RETURN(const Typed x, builder.tensor(0));
+Result<Typed> indices(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Typed index, builder.tensor(1));
-  EB_ASSIGN_OR_RETURN(const std::vector<int> axes, builder.axes(0, x));
   EB_CHECK(category(index.dtype) == Category::Integer,
            errors::operand_dtype(builder.name(), index.id, index.dtype, "integer"));
+  return index;
+}
+
+// Reads `table` along `axis`. `places[i]` is the axis of `shape` that axis i of `index` becomes.
+Typed look_up(Builder& builder, const Typed& table, int axis, const Typed& index, Shape shape,
+              const std::vector<int>& places = {}) {
+  for (size_t i = 0; i < index.rank(); ++i) {
+    const int split = index.shape[i].split;
+    if (split >= 0 && std::ranges::count(shape, split, &Dim::split) > 1) {
+      builder.whole(index, i, "all-gather");
+    }
+  }
+  const Typed at = builder.cast(builder.broadcast(index, shape, places), DType::Int);
+  Typed made = builder.emit(Op::Gather, table.dtype, std::move(shape), {table.node, at.node});
+  builder.node(made).axes = {axis};
+  return made;
+}
+
+Result<Typed> index_select(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Typed x, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(const Typed index, indices(builder));
+  EB_ASSIGN_OR_RETURN(const std::vector<int> axes, builder.axes(0, x));
   EB_CHECK(index.rank() <= 1, errors::operand_rank(builder.name(), index.id, index.rank(), "1"));
   builder.whole(x, axes[0], "all-gather");
   Shape shape = x.shape;
   shape[axes[0]] = index.rank() == 1 ? index.shape[0] : Dim{};
-  if (shape[axes[0]].split >= 0 &&
-      std::ranges::count(shape, shape[axes[0]].split, &Dim::split) > 1) {
-    builder.whole(index, 0, "all-gather");
+  return look_up(builder, x, axes[0], index, std::move(shape), axes);
+}
+
+// Along the other axes the operands broadcast, or else the index may be the shorter.
+template <bool broadcasts>
+Result<Typed> gather(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Typed x, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(const Typed index, indices(builder));
+  EB_ASSIGN_OR_RETURN(const std::vector<int> axes, builder.axes(0, x));
+  EB_CHECK(index.rank() == x.rank(),
+           errors::rank_conflict(builder.name(), x.id, x.rank(), index.id, index.rank()));
+  builder.whole(x, axes[0], "all-gather");
+  Typed shared = x;  // With size 1 wherever the index alone decides the result's size.
+  shared.shape[axes[0]] = {};
+  for (size_t axis = 0; !broadcasts && axis < x.rank(); ++axis) {
+    const int64_t have = x.shape[axis].size, want = index.shape[axis].size;
+    if (static_cast<int>(axis) == axes[0] || have == want) continue;
+    shared.shape[axis] = {};
+    if (have == kUnknown || want == kUnknown) continue;
+    EB_CHECK(want < have,
+             errors::index_too_long(AxisId(index.id, axis), want, AxisId(x.id, axis), have));
+    for (const Typed* cut : {&x, &index}) builder.whole(*cut, axis, "all-gather");
   }
-  const Typed places = builder.cast(builder.broadcast(index, shape, axes), DType::Int);
-  Typed made = builder.emit(Op::Gather, x.dtype, std::move(shape), {x.node, places.node});
-  builder.node(made).axes = axes;
-  return made;
+  EB_ASSIGN_OR_RETURN(Shape shape, broadcast_shape(builder, std::array{shared, index}));
+  Shape table = x.shape;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    if (shared.shape[axis].size != 1) table[axis] = shape[axis];
+    shape[axis].expanded = false;
+  }
+  return look_up(builder, builder.broadcast(x, table), axes[0], index, std::move(shape));
+}
+
+// The operands are the table, and then the indices.
+Result<Typed> embedding(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Typed weight, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(const Typed index, indices(builder));
+  EB_CHECK(weight.rank() == 2, errors::operand_rank(builder.name(), weight.id, weight.rank(), "2"));
+  builder.whole(weight, 0, "all-gather");
+  Shape shape = index.rank() > 0 ? index.shape : Shape(1), table(shape.size());
+  table[0] = weight.shape[0];
+  for (Shape* each : {&shape, &table}) each->push_back(weight.shape[1]);
+  std::vector<int> places(index.rank());
+  std::iota(places.begin(), places.end(), 0);
+  const Typed rows = builder.broadcast(weight, table, {0, static_cast<int>(table.size()) - 1});
+  const Typed made = look_up(builder, rows, 0, index, shape, places);
+  return index.rank() > 0 ? made : builder.view(made, {shape[1]}, {{1, 1}});
+}
+
+Result<Typed> triu(Builder& builder) {
+  EB_ASSIGN_OR_RETURN(const Typed x, builder.tensor(0));
+  EB_ASSIGN_OR_RETURN(const Numbers diagonal, builder.numbers(0));
+  EB_CHECK(x.rank() >= 2, errors::operand_rank(builder.name(), x.id, x.rank(), "2 or more"));
+  Shape shape = x.shape;
+  for (Dim& dim : shape) dim.expanded = false;
+  const auto position = [&](size_t axis) {
+    const Typed line = builder.emit(Op::Iota, DType::Int, {{.size = shape[axis].size}}, {});
+    Shape alone(x.rank());  // With the result's axes, so that an error names the right one.
+    alone[axis] = line.shape[0];
+    return builder.broadcast(builder.broadcast(line, alone, {static_cast<int>(axis)}), shape);
+  };
+  const Typed row = position(x.rank() - 2), column = position(x.rank() - 1);
+  const Typed offset = compute(builder, Op::Sub, column, row);
+  const Typed first = builder.constant(diagonal[0].value_or(0), DType::Int, shape);
+  const Typed kept = compute(builder, Op::Le, first, offset);
+  const Typed values = builder.cast(x, compute_type(x.dtype));
+  const Typed blank = builder.constant(false, values.dtype, shape);
+  return builder.cast(
+      builder.emit(Op::Where, values.dtype, shape, {kept.node, values.node, blank.node}), x.dtype);
 }
 
 constexpr Rule kAssemblyRules[] = {
@@ -167,6 +257,10 @@ constexpr Rule kAssemblyRules[] = {
     {"cat", -1, 2, cat},
     {"pad", 2, 1, pad},
     {"index_select", 2, 1, index_select},
+    {"gather", 2, 1, gather<false>},
+    {"take_along_axis", 2, 1, gather<true>},
+    {"embedding_fwd", 2, 0, embedding},
+    {"triu", 1, 1, triu},
 };
 
 }  // namespace

@@ -44,8 +44,8 @@ Status Builder::traced(Status status) const {
       for (const Dim& dim : typed.shape) shape += std::to_string(dim.size / ways(dim)) + ", ";
       shape.resize(shape.size() - std::min<size_t>(typed.rank(), 2));
       status = std::move(status).with_context("input ", input, " has shape (", shape, ")");
-    } else if (typed.integer) {
-      status = std::move(status).with_context("input ", input, " is ", *typed.integer);
+    } else if (const std::optional<int64_t> integer = typed.integer()) {
+      status = std::move(status).with_context("input ", input, " is ", *integer);
     }
   }
   return status;
@@ -100,12 +100,9 @@ Result<Typed> Builder::define(const ScalarInput& input) {
   program_.inputs.push_back({typed.node, {}, true});
   program_.inputs.back().info.dtype = typed.dtype;
   typed = cast(typed, input.dtype);
-  typed.is_scalar = typed.varies = true;
-  typed.is_size = category(input.dtype) == Category::Integer;
-  if (typed.is_size && call_ != nullptr) {
-    const Scalar& given = call_->scalars[program_.inputs.size() - 1];
-    typed.integer = std::get<int64_t>(fusion::cast(given, DType::Int));
-  }
+  typed.is_scalar = typed.varies = typed.is_declared = true;
+  if (call_ != nullptr)
+    typed.known = stored(call_->scalars[program_.inputs.size() - 1], input.dtype);
   return typed;
 }
 
@@ -114,14 +111,12 @@ Result<Typed> Builder::define(const Literal& literal) {
   const DType given = type_of(literal.value);
   EB_CHECK(category(given) <= category(literal.dtype),
            errors::scalar_dtype(id, literal.dtype, given));
-  const bool is_size = category(literal.dtype) == Category::Integer;
-  const auto integer = std::get<int64_t>(fusion::cast(literal.value, DType::Int));
-  EB_CHECK(!is_size || fits(literal.value, literal.dtype),
+  EB_CHECK(category(literal.dtype) != Category::Integer || fits(literal.value, literal.dtype),
            scalar_range(literal.value, literal.dtype));
   Typed typed = constant(literal.value, literal.dtype);
   typed.is_scalar = true;
-  typed.is_size = is_size && fits(literal.value, DType::Int);
-  if (typed.is_size) typed.integer = integer;
+  typed.is_declared = literal.is_declared;
+  typed.known = stored(literal.value, literal.dtype);
   return typed;
 }
 
@@ -134,7 +129,10 @@ Result<Typed> Builder::define(const Operation& operation) {
       if (number.scalar != kNoValue && values_[number.scalar].node < 0) return Typed{};
     }
   }
-  return apply_rule(*this);
+  EB_ASSIGN_OR_RETURN(Typed made, apply_rule(*this));
+  if (!made.is_scalar) made.known.reset();
+  if (made.is_scalar && operation.kind != "size") work_out(made);
+  return made;
 }
 
 Status Builder::add_output(const Returned& returned) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "ir/program.h"
 
@@ -25,13 +26,19 @@ struct Typed {
   DType dtype{};
   Shape shape{};
   bool is_scalar = false;
-  // For a scalar: whether it may serve as a size, its value, and whether an input decides that.
-  bool is_size = false;
-  std::optional<int64_t> integer{};
+  // For a scalar: its value in its compute type, unless only a call can tell it; whether an input
+  // decides that value; and whether the user chose its dtype, as they do not for a Python number.
+  std::optional<Scalar> known{};
   bool varies = false;
+  bool is_declared = false;
   Sizes stride_order{};
 
   size_t rank() const { return shape.size(); }
+  // The value, if it can serve as a size.
+  std::optional<int64_t> integer() const {
+    if (!known || category(dtype) != Category::Integer || !fits(*known, DType::Int)) return {};
+    return std::get<int64_t>(cast(*known, DType::Int));
+  }
 };
 
 // The arguments of one call, one for each input value in order, and this device's place in a mesh.
@@ -57,8 +64,8 @@ class Builder {
   Status collectives() const;
   // Why it cannot run until told where in the mesh this device is.
   const Status& unplaced() const { return unplaced_; }
-  // Whether a scalar input decides some size.
-  bool sizes_vary() const { return sizes_vary_; }
+  // Whether the program holds only for one value of a scalar input, as when that decides a size.
+  bool relies_on(ValueId input) const { return relied_on_.contains(input); }
 
   // The rest is for the rules, and is about the operation being added.
 
@@ -72,6 +79,8 @@ class Builder {
   Result<std::vector<std::optional<int64_t>>> numbers(size_t argument);
   // A list of integers that have to be known now.
   Result<Sizes> literals(size_t argument, std::string_view what);
+  // Notes that the rule has read a scalar's value.
+  void rely_on(ValueId scalar);
   bool flag(size_t argument) const { return operation().arguments[argument][0].literal != 0; }
   // Distinct axes of `of`, which may count from the end. `rank` is by default its own.
   Result<std::vector<int>> axes(size_t argument, const Typed& of, std::optional<size_t> rank = {});
@@ -101,6 +110,7 @@ class Builder {
   Result<Typed> define(const Operation& operation);
   static Result<Typed> define(const Faulty& /*faulty*/) { return Typed{}; }
   ValueId current() const { return static_cast<ValueId>(values_.size()); }
+  void work_out(Typed& scalar) const;
   Status check_size(const Typed& typed) const;
   Status traced(Status status) const;
   Status conflict(const Typed& a, size_t i, const Typed& b, size_t j);
@@ -122,7 +132,7 @@ class Builder {
   Status unplaced_;
   // The values that gave the operation being added the sizes at fault, where its rule knows.
   std::vector<TensorId> blamed_;
-  bool sizes_vary_ = false;
+  std::set<ValueId> relied_on_;
 };
 
 // For a `shape` field.

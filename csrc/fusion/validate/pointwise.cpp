@@ -34,10 +34,13 @@ Term operator-(const Term& a, const Term& b) { return a(Op::Sub, b); }
 Term operator*(const Term& a, const Term& b) { return a(Op::Mul, b); }
 Term operator/(const Term& a, const Term& b) { return a(Op::Div, b); }
 
-using Terms = const std::vector<Term>&;
+struct Operands : std::vector<Term> {
+  DType dtype{};  // What they promote to, which may be narrower than the terms are.
+};
+using Terms = const Operands&;
 
 // Which operands an operation takes, and in what type it works on them.
-enum Types : uint8_t {
+enum Types : uint16_t {
   kAny = 0,
   kFloat = 1,      // Integers and bools become float32.
   kReal = 2,       // No complex ones.
@@ -46,6 +49,8 @@ enum Types : uint8_t {
   kAsBool = 16,    // Each becomes a bool.
   kCounting = 32,  // Bools count as integers, and the result is a bool again.
   kChoice = 64,    // The first is a bool, and has no part in promotion.
+  kScaling = 128,  // One with no axes is a factor, and is not rounded to a narrow float first.
+  kComparing = 256,
 };
 
 struct Pointwise {
@@ -77,6 +82,31 @@ Term is_infinite(const Term& x) {
 Term sign(const Term& x) {
   const Term otherwise = x(Op::Lt, x.of(0)).choose(x.of(-1), x);
   return x.of(0)(Op::Lt, x).choose(x.of(1), otherwise);
+}
+
+// From whichever end is nearer, so that weights of 0 and 1 give the ends exactly.
+Term lerp(Terms t) {
+  const Term size = t[2](Op::Abs), span = t[1] - t[0];
+  return size(Op::Lt, size.of(0.5)).choose(t[0] + t[2] * span, t[1] - span * (t[2].of(1) - t[2]));
+}
+
+// In a 16-bit float it takes a step that the final rounding turns into exactly one place.
+Term next_after(Terms t) {
+  const Term &a = t[0], &b = t[1];
+  if (size_of(t.dtype) != 2) return a.to(t.dtype)(Op::Nextafter, b.to(t.dtype));
+  const bool is_half = t.dtype == DType::Half;
+  const Term least = a.of(is_half ? 0x1p-24 : 0x1p-133), most = a.of(is_half ? 65504 : 0x1.FEp127);
+  const Term step = (a(Op::Abs) * a.of(is_half ? 0x1.4p-11 : 0x1.4p-8))(Op::Maximum, least);
+  const Term up = is_infinite(a).choose(most, a(Op::Neg) - step)(Op::Neg);
+  const Term down = is_infinite(a).choose(most, a - step);
+  return a(Op::Lt, b).choose(up, b(Op::Lt, a).choose(down, a(Op::Eq, a).choose(b, a)));
+}
+
+Term logical_right_shift(Terms t) {
+  const Term bits = t[0].to(DType::UInt64);
+  const uint64_t mask = ~uint64_t{0} >> (64 - 8 * size_of(t.dtype));
+  const Term own{bits.builder, bits.builder->constant(mask, DType::UInt64, bits.typed.shape)};
+  return bits(Op::And, own)(Op::ShiftRight, t[1].to(DType::UInt64)).to(t[0].typed.dtype);
 }
 
 // clang-format off
@@ -120,32 +150,34 @@ const std::unordered_map<std::string_view, Pointwise> kPointwise = {
       return part(Op::Eq, part.of(0)); }}},
 
     {"add", binary<Op::Add>(kCounting)},   {"sub", binary<Op::Sub>(kNoBool)},
-    {"mul", binary<Op::Mul>(kCounting)},   {"pow", binary<Op::Pow>(kCounting)},
-    {"div", binary<Op::Div>(kNoBool)},     {"truediv", binary<Op::Div>(kFloat)},
+    {"pow", binary<Op::Pow>(kCounting)},   {"mul", binary<Op::Mul>(kCounting | kScaling)},
+    {"div", binary<Op::Div>(kNoBool | kScaling)},
+    {"truediv", binary<Op::Div>(kFloat | kScaling)},
     {"fmod", binary<Op::Fmod>(kReal | kNoBool)},
     {"mod", binary<Op::Fmod>(kReal | kNoBool)},
     {"remainder", binary<Op::Remainder>(kReal | kNoBool)},
-    {"floor_div", binary<Op::FloorDiv>(kReal | kNoBool)},
+    {"floor_div", binary<Op::FloorDiv>(kReal | kNoBool | kScaling)},
     {"atan2", binary<Op::Atan2>(kFloat | kReal)},
-    {"nextafter", binary<Op::Nextafter>(kFloat | kReal)},
+    {"nextafter", {2, kFloat | kReal, next_after}},
     {"maximum", binary<Op::Maximum>(kReal)}, {"minimum", binary<Op::Minimum>(kReal)},
-    {"eq", binary<Op::Eq>(kAny)},          {"ne", binary<Op::Ne>(kAny)},
-    {"lt", binary<Op::Lt>(kReal)},         {"le", binary<Op::Le>(kReal)},
-    {"gt", {2, kReal, [](Terms t) { return t[1](Op::Lt, t[0]); }}},
-    {"ge", {2, kReal, [](Terms t) { return t[1](Op::Le, t[0]); }}},
+    {"eq", binary<Op::Eq>(kComparing)},    {"lt", binary<Op::Lt>(kReal | kComparing)},
+    {"ne", binary<Op::Ne>(kComparing)},    {"le", binary<Op::Le>(kReal | kComparing)},
+    {"gt", {2, kReal | kComparing, [](Terms t) { return t[1](Op::Lt, t[0]); }}},
+    {"ge", {2, kReal | kComparing, [](Terms t) { return t[1](Op::Le, t[0]); }}},
     {"logical_and", binary<Op::And>(kAsBool)},   {"bitwise_and", binary<Op::And>(kIntegral)},
     {"logical_or", binary<Op::Or>(kAsBool)},     {"bitwise_or", binary<Op::Or>(kIntegral)},
     {"logical_xor", binary<Op::Xor>(kAsBool)},   {"bitwise_xor", binary<Op::Xor>(kIntegral)},
     {"bitwise_left_shift", binary<Op::ShiftLeft>(kIntegral | kNoBool)},
     {"bitwise_right_shift", binary<Op::ShiftRight>(kIntegral | kNoBool)},
+    {"logical_right_shift", {2, kIntegral | kNoBool, logical_right_shift}},
 
     {"where", {3, kChoice, [](Terms t) { return t[0].choose(t[1], t[2]); }}},
     {"clamp", {3, kReal, [](Terms t) { return t[0](Op::Maximum, t[1])(Op::Minimum, t[2]); }}},
-    {"threshold", {3, kReal, [](Terms t) { return t[0](Op::Le, t[1]).choose(t[2], t[0]); }}},
-    {"lerp", {3, kFloat, [](Terms t) { return t[0] + t[2] * (t[1] - t[0]); }}},
-    {"add_alpha", {3, kNoBool, [](Terms t) { return t[0] + t[1] * t[2]; }}},
-    {"sub_alpha", {3, kNoBool, [](Terms t) { return t[0] - t[1] * t[2]; }}},
-    {"addcmul", {4, kNoBool, [](Terms t) { return t[0] + t[3] * t[1] * t[2]; }}},
+    {"threshold", {3, kReal | kScaling, [](Terms t) { return t[0](Op::Le, t[1]).choose(t[2], t[0]); }}},
+    {"lerp", {3, kFloat | kScaling, lerp}},
+    {"add_alpha", {3, kNoBool | kScaling, [](Terms t) { return t[0] + t[1] * t[2]; }}},
+    {"sub_alpha", {3, kNoBool | kScaling, [](Terms t) { return t[0] - t[1] * t[2]; }}},
+    {"addcmul", {4, kNoBool | kScaling, [](Terms t) { return t[0] + t[3] * t[1] * t[2]; }}},
 };
 // clang-format on
 
@@ -160,10 +192,13 @@ Result<DType> working_type(Builder& builder, unsigned types, std::span<const Typ
              errors::operand_dtype(builder.name(), operand.id, operand.dtype, expected));
   }
   const DType common = common_type(operands);
-  // As in PyTorch, choosing between two floats by a tensor does not bring float64 in.
-  if ((types & kChoice) != 0 && common == DType::Double && !builder.operand(0).is_scalar &&
-      std::ranges::all_of(operands, &Typed::is_scalar)) {
-    return DType::Float;
+  // As in PyTorch, choosing between two Python numbers by a tensor does not bring float64 in.
+  const auto is_number = [&](const Typed& x) {
+    return x.is_scalar && !(x.is_declared && real_type(x.dtype) == DType::Double);
+  };
+  if ((types & kChoice) != 0 && real_type(common) == DType::Double &&
+      !builder.operand(0).is_scalar && std::ranges::all_of(operands, is_number)) {
+    return common == DType::Double ? DType::Float : DType::ComplexFloat;
   }
   // Only uint64 and a signed integer promote beyond both their categories.
   EB_CHECK(category(common) <= highest,
@@ -175,24 +210,20 @@ Result<DType> working_type(Builder& builder, unsigned types, std::span<const Typ
   return std::ranges::all_of(operands, &Typed::is_scalar) ? DType::Double : DType::Float;
 }
 
-// Integer scalars are also worked out now, so that they can serve as sizes.
-void fold_size(std::string_view kind, std::span<const Typed> operands, Typed& result) {
-  using namespace arithmetic;
-  using Fold = int64_t (*)(int64_t, int64_t);
-  static const std::unordered_map<std::string_view, Fold> folds = {
-      {"add", Add<int64_t>},         {"sub", Sub<int64_t>},
-      {"mul", Mul<int64_t>},         {"div", Div<int64_t>},
-      {"mod", Fmod<int64_t>},        {"fmod", Fmod<int64_t>},
-      {"pow", Pow<int64_t>},         {"floor_div", FloorDiv<int64_t>},
-      {"maximum", Maximum<int64_t>}, {"remainder", Remainder<int64_t>},
-      {"minimum", Minimum<int64_t>}, {"neg", [](int64_t a, int64_t) { return Neg(a); }}};
-  const auto fold = folds.find(kind);
-  result.varies = std::ranges::any_of(operands, &Typed::varies);
-  result.is_size = fold != folds.end() && std::ranges::all_of(operands, &Typed::is_size);
-  const std::optional<int64_t> a = operands.front().integer, b = operands.back().integer;
-  if (!result.is_size || !a || !b) return;
-  const bool divides = kind.ends_with("div") || kind.ends_with("mod") || kind == "remainder";
-  if (!divides || *b != 0) result.integer = fold->second(*a, *b);
+// As in PyTorch, an operand is rounded to a narrow float before it meets one. PyTorch has no
+// arithmetic in floats of under 16 bits, so in those only a comparison rounds.
+Term rounded(const Term& term, const Typed& operand, DType dtype, unsigned types) {
+  const DType working = term.typed.dtype;
+  if (!term.is(Category::Floating) || dtype == working || dtype == operand.dtype) return term;
+  if (size_of(dtype) == 1) {
+    if ((types & kComparing) == 0) return term;
+    // Some formats make a NaN of what they cannot hold, and `x < 1000` would then be false.
+    const Term near = term.to(dtype).to(working);
+    return near(Op::Eq, near).choose(near, term);
+  }
+  if ((types & kScaling) != 0 && operand.rank() == 0) return term;
+  if (!operand.known || operand.varies) return term.to(dtype).to(working);
+  return term.of(std::get<float>(stored(*operand.known, dtype).value()));
 }
 
 Result<Typed> apply(Builder& builder, const Pointwise& rule) {
@@ -209,15 +240,16 @@ Result<Typed> apply(Builder& builder, const Pointwise& rule) {
 
   const bool counts = (rule.types & kCounting) != 0 && dtype == DType::Bool;
   const DType working = counts ? DType::Int32 : compute_type(dtype);
-  std::vector<Term> terms;
+  Operands terms;
+  terms.dtype = dtype;
   for (const Typed& operand : operands) {
-    if (category(working) == Category::Integer && builder.node(operand).op == Op::Constant &&
-        operand.is_scalar && category(operand.dtype) == Category::Integer) {
-      const Scalar& value = builder.node(operand).constant;
-      EB_CHECK(fits(value, working), scalar_range(value, dtype));
+    if (category(working) == Category::Integer && operand.known && !operand.varies &&
+        category(operand.dtype) == Category::Integer) {
+      EB_CHECK(fits(*operand.known, working), scalar_range(*operand.known, dtype));
     }
     const Term term{&builder, builder.broadcast(operand, shape)};
-    terms.push_back(terms.size() < first ? term : term.to(working));
+    terms.push_back(terms.size() < first ? term
+                                         : rounded(term.to(working), operand, dtype, rule.types));
   }
   Term made = rule.build(terms);
   made.typed.id = builder.result_id();
@@ -225,9 +257,6 @@ Result<Typed> apply(Builder& builder, const Pointwise& rule) {
   result.shape = shape;
   result.stride_order.clear();
   result.is_scalar = std::ranges::all_of(operands, &Typed::is_scalar);
-  result.is_size = false;
-  result.integer.reset();
-  if (result.is_scalar) fold_size(builder.operation().kind, operands, result);
   return result;
 }
 

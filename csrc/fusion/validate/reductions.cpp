@@ -155,6 +155,11 @@ Result<Typed> product(Builder& builder, bool transposed) {
   if (transposed || b.rank() == 1) std::swap(inner_b, columns);
   EB_RETURN_IF_ERROR(builder.unify(a, inner_a, b, inner_b, false));
   builder.contract(a, inner_a, b, inner_b);
+  // A bias is added before the product is rounded.
+  const bool has_bias = builder.operation().operands.size() > 2;
+  if (has_bias && (a.dtype == DType::Half || a.dtype == DType::BFloat16)) {
+    for (Typed* x : {&a, &b}) *x = builder.cast(*x, DType::Float);
+  }
 
   std::vector<Typed> stacks;
   for (const Typed* x : {&a, &b}) {
@@ -195,7 +200,7 @@ Result<Typed> linear(Builder& builder) {
   }
   const DType working = compute_type(made.dtype);
   const Typed spread = builder.cast(builder.broadcast(bias, made.shape), working);
-  return builder.cast(compute(builder, Op::Add, builder.cast(made, working), spread), made.dtype);
+  return builder.cast(compute(builder, Op::Add, builder.cast(made, working), spread), bias.dtype);
 }
 
 constexpr Rule kReductionRules[] = {

@@ -30,6 +30,8 @@ Result<Shape> broadcast_shape(Builder& builder, std::span<const Typed> operands,
                               size_t skipped = 0);
 // The common type. As in PyTorch, a scalar or a tensor with no axes counts only for its category.
 DType common_type(std::span<const Typed> operands);
+// What a value becomes in `dtype`, given in the compute type. Nothing if no cast leads there.
+std::optional<Scalar> stored(const Scalar& value, DType dtype);
 Status scalar_range(const Scalar& value, DType dtype);
 
 }  // namespace errbridge::fusion

@@ -26,10 +26,6 @@ Result<Typed> cast(Builder& builder) {
   own.id = builder.result_id();
   Typed result = builder.cast(own, builder.operation().dtype.value_or(x.dtype));
   result.is_scalar = x.is_scalar;
-  result.varies = x.varies;
-  result.is_size = x.is_size && category(result.dtype) == Category::Integer;
-  result.integer =
-      result.is_size && x.integer && fits(*x.integer, result.dtype) ? x.integer : std::nullopt;
   return result;
 }
 
@@ -45,8 +41,8 @@ Result<Typed> size(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const std::vector<int> axes, builder.axes(0, x));
   const int64_t extent = x.shape[axes[0]].size;
   Typed result = builder.constant(extent, DType::Int);
-  result.is_scalar = result.is_size = true;
-  if (extent != kUnknown) result.integer = extent;
+  result.is_scalar = true;
+  if (extent != kUnknown) result.known = extent;
   return result;
 }
 

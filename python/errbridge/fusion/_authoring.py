@@ -85,9 +85,12 @@ class Authoring:
 
         def define() -> None:
             typed = optional_dtype(dtype) or "float32"
-            if shape is None and sizes is not None:
+            if shape is not None and (sizes is not None or strides is not None):
+                raise _settings.invalid("shape", shape, "None, since `sizes` or `strides` is given")
+            if sizes is not None:
+                is_static = _settings.flag("static_sizes", static_sizes)
                 example = TensorInfo(sizes, typed, strides=strides)
-                extents = [n if static_sizes or n == 1 else -1 for n in example.shape]
+                extents = [n if is_static or n == 1 else -1 for n in example.shape]
                 layout = _declarations.layout_of(example)
                 return add(Spec(typed, extents, **placement()), *layout)
             spec = Spec(typed, _settings.extents(shape), **placement())
@@ -96,23 +99,24 @@ class Authoring:
             return add(spec, flags, _declarations.order_of(stride_order, rank))
 
         def placement() -> dict[str, Any]:
-            return {"device": "cpu" if is_cpu else None, "mesh": mesh, "shard": shard}
+            device = "cpu" if _settings.flag("is_cpu", is_cpu) else None
+            return {"device": device, "mesh": mesh, "shard": shard}
 
         def add(spec: Spec, flags: list[bool | None], order: list[int]) -> None:
             native = spec._native((name or recorder.site.name() or "") if shard else "")
             recorder.add_input(recorder.native.add_tensor, native, flags, order, name=name)
-            self._describe(spec, order)
+            self._describe(spec, flags, order)
 
         recorder.begin("define_tensor")
         tensor: Tensor = recorder.value(define)
         return tensor
 
-    def _describe(self, spec: Spec, order: list[int]) -> None:
+    def _describe(self, spec: Spec, flags: list[bool | None], order: list[int]) -> None:
         declared, self._declared = self._declared, None
         shape = [size for size in spec.shape or () if isinstance(size, int) and size >= 0]
         if declared is not None and len(shape) == len(order) and not spec.shard:
             with contextlib.suppress(Error):
-                strides = _declarations.dense_strides(shape, order)
+                strides = _declarations.declared_strides(shape, flags, order)
                 declared.append(TensorInfo(shape, spec.dtype, strides=strides))
                 self._declared = declared
 
@@ -146,7 +150,7 @@ class Authoring:
         def define() -> None:
             typed = optional_dtype(dtype)
             if value is not None:
-                recorder.add(recorder.native.add_literal, value, typed, name=name)
+                recorder.add_literal(value, typed, name)
                 return
             self._declared = None
             recorder.add_input(recorder.native.add_scalar, typed or "float64", -1, 0, name=name)
@@ -164,14 +168,30 @@ class Authoring:
         *,
         size: int | None = None,
     ) -> Vector:
-        """A list of integers and scalars, or given a length, the next input."""
+        """A list of sizes and scalars, or given a length, the next input.
+
+        A call passes that input as a list, or as in nvFuser, as that many integers in a row.
+        """
         recorder, items = self._recorder, list[Scalar]()
         given = size if values is None else values
 
+        def element(item: object) -> int:
+            if isinstance(item, Scalar) or (
+                isinstance(item, Tensor) and item.dtype is DataType.Null
+            ):
+                return recorder.operand(item)
+            if (number := _settings.integer("values", item)) < -1:
+                raise _settings.invalid("values", item, "a size of 0 or more, or -1")
+            return recorder.operand(number)
+
         def define() -> None:
             typed = optional_dtype(dtype) or "int64"
-            if not isinstance(given, int):
-                ids = [recorder.operand(item) for item in _settings.items("values", given)]
+            if values is not None and size is not None:
+                raise _settings.invalid("size", size, "None, since `values` is given")
+            if "int" not in typed:
+                raise _settings.invalid("dtype", typed, "an integer dtype")
+            if not isinstance(given, int) or isinstance(given, bool):
+                ids = [element(item) for item in _settings.items("values", given)]
             elif 0 < given <= _LONGEST_VECTOR:
                 self._declared = None
                 ids = recorder.add_vector(typed, given)

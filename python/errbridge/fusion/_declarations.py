@@ -35,8 +35,10 @@ def layout_of(info: TensorInfo) -> tuple[Contiguity, list[int]]:
     return contiguity, [info.ndim - 1 - axes.index(axis) for axis in range(info.ndim)]
 
 
-def dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
+def declared_strides(shape: Sequence[int], flags: Contiguity, order: Sequence[int]) -> list[int]:
+    """Dense strides, in which an axis that is declared broadcast takes up no memory."""
     strides, stride = [0] * len(shape), 1
     for axis in sorted(range(len(shape)), key=order.__getitem__):
-        strides[axis], stride = stride, stride * max(shape[axis], 1)
+        if flags[-1 - order[axis]] is not None or shape[axis] <= 1:
+            strides[axis], stride = stride, stride * max(shape[axis], 1)
     return strides

@@ -8,6 +8,8 @@ from errbridge import _core, errors
 from errbridge.fusion import _libraries
 from errbridge.fusion._authoring import Authoring
 from errbridge.fusion._kernels import Kernel, Lowered, Schedule
+from errbridge.fusion._listing import listing
+from errbridge.fusion._recorder import Recorder
 from errbridge.tensor import Target, _settings
 
 Inputs = Sequence[object]
@@ -27,12 +29,22 @@ def _schedule(given: Schedule | None) -> _core.Schedule | None:
     return None if given is None else given._native()
 
 
-def _inputs(given: Inputs) -> tuple[object, ...]:
+def _inputs(given: Inputs, recorder: Recorder) -> tuple[object, ...]:
+    """One item for each input, so a vector whose elements were passed in a row becomes a list."""
     if not isinstance(given, list | tuple):
         raise errors.invalid_setting(
             "inputs", f"of type {type(given).__name__}", "a list or a tuple"
         )
-    return tuple(given)
+    vectors = recorder.vectors
+    if not vectors or len(given) != recorder.positions + sum(vectors.values()) - len(vectors):
+        return tuple(given)
+    items = list(given)
+    for position, length in vectors.items():
+        row = items[position : position + length]
+        if any(isinstance(item, list | tuple) for item in row):
+            return tuple(given)
+        items[position : position + length] = [row]
+    return tuple(items)
 
 
 class FusionDefinition(Authoring):
@@ -49,6 +61,11 @@ class FusionDefinition(Authoring):
         super().__init__()
         self._launchable: dict[object, Any] = {}  # The least recently used comes first.
         self._lock = threading.RLock()
+
+    def __repr__(self) -> str:
+        lines = listing(self._recorder)
+        title = type(self).__name__
+        return "\n    ".join([f"{title}:", *lines]) if lines else f"{title}()"
 
     def definition(self) -> None:
         """A subclass may define the program here. It runs when the program is first used."""
@@ -88,7 +105,7 @@ class FusionDefinition(Authoring):
         if given is None:
             native.check(chosen, _schedule(schedule))
             return
-        prepared = native.prepare(_inputs(given), chosen, _schedule(schedule), {})
+        prepared = native.prepare(_inputs(given, self._recorder), chosen, _schedule(schedule), {})
         if chosen is not None:
             prepared.check_library(chosen)
             prepared.check_capacity(chosen)
@@ -102,7 +119,10 @@ class FusionDefinition(Authoring):
     ) -> Lowered:
         native = self._native("lower")
         prepared = native.prepare(
-            _inputs(inputs), target._native, _schedule(schedule), _coordinates(coordinates)
+            _inputs(inputs, self._recorder),
+            target._native,
+            _schedule(schedule),
+            _coordinates(coordinates),
         )
         return Lowered(prepared, target, self._recorder.sources)
 
@@ -147,7 +167,7 @@ class FusionDefinition(Authoring):
         `device` is where the inputs have to be, and where a program with none runs.
         """
         native = self._recorder.native if self._is_defined else self._native("execute")
-        given = _inputs(inputs)
+        given = _inputs(inputs, self._recorder)
         library = _libraries.of(given)
         if device is not None:
             device = f"cuda:{device}" if isinstance(device, int) else _settings.device(device)

@@ -1,12 +1,13 @@
 """`fd.ops`: the operations of a definition, with nvFuser's names and keywords."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from errbridge.fusion._pointwise import Operand, Pointwise
-from errbridge.fusion._suggestions import unknown_operation
+from errbridge.fusion._suggestions import unknown_keyword, unknown_operation
 from errbridge.fusion._values import Scalar, Tensor, Vector
-from errbridge.tensor import _settings
+from errbridge.tensor import DataType, _settings
 
 Sizes = Sequence[int | Scalar]
 Axes = Sequence[int] | int | None
@@ -16,28 +17,37 @@ def _listed(axes: object) -> object:
     return [axes] if hasattr(axes, "__index__") and not hasattr(axes, "__len__") else axes
 
 
-def _reduced(dims: Axes, dim: int | None, keepdim: bool) -> dict[str, Any]:
+def _reduced(dims: object, dim: Axes, keepdim: bool, others: dict[str, object]) -> dict[str, Any]:
     axes = dim if dims is None else dims
-    return {
-        "dims": [] if axes is None else _listed(axes),
-        "all": [axes is None],
-        "keepdim": [bool(keepdim)],
-    }
+    listed = [] if axes is None else _listed(axes)
+    if others:
+        listed = unknown_keyword(_settings.text("keyword", next(iter(others))))
+    elif dims is not None and dim is not None:
+        listed = _settings.invalid("dim", dim, "None, since `dims` is given")
+    elif isinstance(axes, bool):
+        listed = _settings.invalid("dims", axes, "an axis or a list of axes")
+    return {"dims": listed, "all": [axes is None], "keepdim": keepdim}
 
 
 def _reduction(kind: str) -> Callable[..., Any]:
     def method(
         self: "Ops",
         arg: Tensor,
-        dims: Axes = None,
+        dims: Axes | DataType = None,
         keepdim: bool = False,
         dtype: object = None,
         *,
-        dim: int | None = None,
+        dim: Axes = None,
         name: str | None = None,
+        **others: object,
     ) -> Any:
-        """Reduces over `dims`, by default all of them, in `dtype` if that is given."""
-        return self._record(kind, (arg,), name, dtype=dtype, **_reduced(dims, dim, keepdim))
+        """Reduces over `dims`, by default all of them, in `dtype` if that is given.
+
+        `dim` is another name for `dims`. As in nvFuser, a dtype alone may stand second.
+        """
+        if isinstance(dims, DataType) and dtype is None:
+            dims, dtype = None, dims
+        return self._record(kind, (arg,), name, dtype=dtype, **_reduced(dims, dim, keepdim, others))
 
     method.__name__, method.__qualname__ = kind, f"Ops.{kind}"
     return method
@@ -60,10 +70,12 @@ class Ops(Pointwise):
         keepdim: bool = False,
         dtype: object = None,
         *,
+        dim: Axes = None,
         name: str | None = None,
+        **others: object,
     ) -> Any:
         """The variance. Its divisor is the number of elements less `correction`."""
-        reduced = _reduced(dims, None, keepdim)
+        reduced = _reduced(dims, dim, keepdim, others)
         return self._record("var", (arg,), name, dtype=dtype, **reduced, correction=[correction])
 
     def var_mean(
@@ -74,10 +86,12 @@ class Ops(Pointwise):
         keepdim: bool = False,
         dtype: object = None,
         *,
+        dim: Axes = None,
         name: str | None = None,
+        **others: object,
     ) -> tuple[Any, Any]:
         """The variance and the mean."""
-        reduced = {**_reduced(dims, None, keepdim), "dtype": dtype, "spelling": "var_mean"}
+        reduced = {**_reduced(dims, dim, keepdim, others), "dtype": dtype, "spelling": "var_mean"}
         names = [None, None] if name is None else [f"{name}[0]", f"{name}[1]"]
         mistakes = len(self._recorder.mistakes)
         var = self._record("var", (arg,), names[0], index=0, **reduced, correction=[correction])
@@ -138,7 +152,7 @@ class Ops(Pointwise):
     ) -> Any:
         """Drops axes of size 1, and with `squeeze_expanded`, ones that were stretched from it."""
         return self._record(
-            "squeeze", (arg,), name, dims=_listed(dims), expanded=[bool(squeeze_expanded)]
+            "squeeze", (arg,), name, dims=_listed(dims), squeeze_expanded=squeeze_expanded
         )
 
     def slice(
@@ -159,7 +173,7 @@ class Ops(Pointwise):
             start_indices=start_indices,
             end_indices=end_indices,
             strides=[] if strides is None else strides,
-            manual=[bool(manual_normalization)],
+            manual_normalization=manual_normalization,
             unit=[strides is None],
         )
 
@@ -172,7 +186,7 @@ class Ops(Pointwise):
         name: str | None = None,
     ) -> Any:
         """With `manual_padding`, each tensor is already padded with zeros to the result's size."""
-        return self._record("cat", tensors, name, dim=[dim], padded=[bool(manual_padding)])
+        return self._record("cat", tensors, name, dim=[dim], manual_padding=manual_padding)
 
     def pad(
         self,
@@ -190,6 +204,53 @@ class Ops(Pointwise):
     def index_select(self, arg: Tensor, index: Tensor, dim: int, *, name: str | None = None) -> Any:
         """The slices along `dim` that `index` lists."""
         return self._record("index_select", (arg, index), name, dim=[dim])
+
+    def gather(self, arg: Tensor, index: Tensor, dim: int, *, name: str | None = None) -> Any:
+        """As `torch.gather`. The result has the shape of `index`, which has the rank of `arg`."""
+        return self._record("gather", (arg, index), name, dim=[dim])
+
+    def take_along_axis(
+        self, arg: Tensor, index: Tensor, dim: int, *, name: str | None = None
+    ) -> Any:
+        """As `gather`, except that the two broadcast against each other along the other axes."""
+        return self._record("take_along_axis", (arg, index), name, dim=[dim])
+
+    def embedding_fwd(
+        self,
+        input: Tensor,
+        weight: Tensor,
+        padding_idx: Operand | None = None,
+        max_norm: Operand | None = None,
+        norm_type: Operand | None = None,
+        scale_grad_by_freq: Operand | None = None,
+        sparse: Operand | None = None,
+        *,
+        name: str | None = None,
+    ) -> Any:
+        """The row of `weight` for each index in `input`, as `torch.nn.functional.embedding`.
+
+        A row whose `norm_type`-norm is above `max_norm` is scaled down to it in the result, and
+        `weight` is left as it is. The other three arguments matter only to a gradient.
+        """
+        if max_norm is None:
+            return self._record("embedding_fwd", (weight, input), name)
+        rows = self._record("embedding_fwd", (weight, input), "")
+        if rows.dtype is DataType.Null:
+            return rows
+        step = functools.partial(self._record, name="", spelling="embedding_fwd")
+        along_rows = _reduced(-1, None, True, {})
+        wide = step("cast", (rows,), dtype="float32" if rows.dtype.itemsize < 4 else None)
+        power, sizes = 2.0 if norm_type is None else norm_type, step("abs", (wide,))
+        # Dividing by the largest element keeps the powers in range, an infinite one included.
+        largest = step("max", (sizes,), **along_rows)
+        total = step("sum", (step("pow", (sizes / largest, power)),), **along_rows)
+        norm = largest * step("pow", (total, step("reciprocal", (power,))))
+        scale = step("where", (norm > max_norm, max_norm / (norm + 1e-7), 1))
+        return step("cast", (wide * scale,), name=name, dtype=rows.dtype)
+
+    def triu(self, input: Tensor, diagonal: int | Scalar = 0, *, name: str | None = None) -> Any:
+        """Zeroes what lies below `diagonal` in the last two axes. The main diagonal is 0."""
+        return self._record("triu", (input,), name, diagonal=[diagonal])
 
     def full(
         self, shape: Sizes, fill_value: Operand, dtype: object = None, *, name: str | None = None
@@ -243,8 +304,11 @@ class Ops(Pointwise):
                 raise AttributeError(operation)
 
             def missing(*args: object, **kwargs: object) -> NoReturn:
-                known = [name for name in dir(self) if not name.startswith("_")]
-                error = unknown_operation(_settings.text("operation", operation), known)
+                error = unknown_operation(_settings.text("operation", operation), _NAMES)
                 raise error.with_label(self._recorder.users_call().label("called here"))
 
             return missing
+
+
+_NAMES = [name for name in dir(Ops) if not name.startswith("_")]
+Tensor._operations = _NAMES

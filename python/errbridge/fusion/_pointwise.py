@@ -5,6 +5,7 @@ from typing import Any
 
 from errbridge.fusion._recorder import Recorder
 from errbridge.fusion._values import Value
+from errbridge.tensor import DataType, _settings
 
 Operand = Value | bool | int | float | complex
 
@@ -110,6 +111,7 @@ class Pointwise:
     bitwise_xor = _binary("bitwise_xor")
     bitwise_left_shift = _binary("bitwise_left_shift")
     bitwise_right_shift = _binary("bitwise_right_shift")
+    logical_right_shift = _binary("logical_right_shift")
 
     def where(self, condition: Operand, x: Operand, y: Operand, *, name: str | None = None) -> Any:
         """`x` where the bool `condition` holds, and `y` elsewhere."""
@@ -166,6 +168,8 @@ class Pointwise:
 
     def cast(self, arg: Operand, dtype: object, *, name: str | None = None) -> Any:
         """A float saturates on its way to a 32-bit or 64-bit integer, and NaN becomes 0."""
+        if dtype is None or dtype is DataType.Null or (isinstance(dtype, str) and dtype == "null"):
+            return self._recorder.refuse("cast", _settings.invalid("dtype", dtype, "a dtype"))
         return self._record("cast", (arg,), name, dtype=dtype)
 
     def set(self, arg: Operand, *, name: str | None = None) -> Any:

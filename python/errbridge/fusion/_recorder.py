@@ -6,18 +6,19 @@ import sys
 import weakref
 from collections.abc import Callable, Sequence
 from types import FrameType
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from errbridge import Error, InternalError, _core, errors
 from errbridge.fusion._sources import Sources
-from errbridge.fusion._suggestions import DTYPES, unknown_dtype
 from errbridge.fusion._values import Scalar, Tensor, Value, Vector
 from errbridge.naming import CallSite
 from errbridge.naming._site import DEEPEST, site_of
 from errbridge.tensor import _settings
-from errbridge.tensor._dtype import name_of
+from errbridge.tensor._dtype import known_name
 
 Argument = list[int | tuple[int]]
+#: The arguments that are True or False. Every other one is a list of integers.
+FLAGS = frozenset({"keepdim", "squeeze_expanded", "manual_normalization", "manual_padding"})
 
 
 def _users_frames(outermost: FrameType | None) -> list[FrameType]:
@@ -35,9 +36,7 @@ def _users_frames(outermost: FrameType | None) -> list[FrameType]:
 
 
 def optional_dtype(dtype: object) -> str | None:
-    name = None if dtype is None else name_of(dtype)
-    if name is not None and name not in DTYPES:
-        raise unknown_dtype(name)
+    name = None if dtype is None else known_name(dtype)
     return None if name == "null" else name
 
 
@@ -48,12 +47,18 @@ class _Refused(Exception):
 class Recorder:
     def __init__(self) -> None:
         self.sources = Sources()
-        self.native = _core.Fusion(cast(Any, self.sources))
+        self.native = _core.Fusion(self.sources)
         # None stands for a mistake that the compiler keeps until it can give it names.
         self.mistakes: list[tuple[CallSite, Error | None]] = []
         self.block: FrameType | None = None  # The frame of the `with` block, while that is open.
         self.site = CallSite(None, 0, None)
-        self._positions = 0
+        # What `repr` shows: each operation's spelling, operands and arguments, each constant, and
+        # each output with the input that it is written over.
+        self.calls: dict[int, tuple[str, tuple[int, ...], dict[str, Argument]]] = {}
+        self.literals: dict[int, object] = {}
+        self.outputs: list[tuple[int, int | None]] = []
+        self.vectors: dict[int, int] = {}  # The length of each vector input, by its position.
+        self.positions = 0
         self._searched_at = 0  # How many inputs there were at the last search.
 
     def __reduce__(self) -> NoReturn:
@@ -88,7 +93,7 @@ class Recorder:
         if mistakes:
             values = range(len(sources.sites))
             sources.faulty = {value for value in values if self.native.describe(value) is None}
-        refusals = iter(cast(Any, self.native).finish(bool(mistakes)))
+        refusals = iter(self.native.finish(bool(mistakes)))
         alike: dict[object, list[tuple[CallSite, Error]]] = {}
         for turn, (site, own) in enumerate(mistakes):
             if (mistake := own or next(refusals)) is not None:
@@ -122,8 +127,14 @@ class Recorder:
         return False
 
     def add_output(self, value: int, alias: int | None, order: list[int] | None) -> None:
-        if not cast(Any, self.native).add_output(value, alias, order):
+        if not self.native.add_output(value, alias, order):
             raise _Refused
+        self.outputs.append((value, alias))
+
+    def add_literal(self, number: object, dtype: str | None = None, name: object = "") -> int:
+        value = self.add(self.native.add_literal, number, dtype, name=name)
+        self.literals[value] = number
+        return value
 
     def add(self, add: Callable[..., object], *arguments: object, name: object = None) -> int:
         """Adds one value, which gets its ID even if it is refused."""
@@ -144,21 +155,22 @@ class Recorder:
         self, add: Callable[..., object], *arguments: object, name: object = None
     ) -> None:
         """Adds the value that the next argument of a call gives."""
-        self._positions += 1
+        self.positions += 1
         value = len(self.sources.sites)
         try:
             self.add(add, *arguments, name=name)
         finally:
             if len(self.sources.sites) > value:
-                self.sources.inputs[value] = f"inputs[{self._positions - 1}]"
+                self.sources.inputs[value] = f"inputs[{self.positions - 1}]"
 
     def add_vector(self, dtype: str, length: int) -> list[int]:
         """Adds the scalars that the next argument of a call gives."""
         ids = [self.add(self.native.add_scalar, dtype, index, length) for index in range(length)]
         for index, value in enumerate(ids):
             self.sources.indices[value] = index
-            self.sources.inputs[value] = f"inputs[{self._positions}][{index}]"
-        self._positions += 1
+            self.sources.inputs[value] = f"inputs[{self.positions}][{index}]"
+        self.vectors[self.positions] = length
+        self.positions += 1
         return ids
 
     def value(self, define: Callable[[], object], index: int | None = None) -> Any:
@@ -177,13 +189,22 @@ class Recorder:
     def faulty(self) -> Any:
         return Tensor(self, self.add(self.native.add_faulty, name=""))
 
+    def refuse(self, action: str, mistake: Error) -> Any:
+        """Keeps a mistake that one of the user's calls has found in its own arguments."""
+
+        def define() -> NoReturn:
+            raise mistake
+
+        self.begin(action)
+        return self.value(define)
+
     def operand(self, given: object) -> int:
         if not isinstance(given, Value):
             if isinstance(given, Vector | str) or hasattr(given, "__len__") or given is None:
                 raise _settings.invalid(
                     "operand", given, "a tensor or scalar of this fusion, or a number"
                 )
-            return self.add(self.native.add_literal, given, None, name="")
+            return self.add_literal(given)
         if given._recorder is not self:
             sources = given._recorder.sources
             error = errors.foreign_value(sources.written(given._id))
@@ -192,6 +213,10 @@ class Recorder:
 
     def argument(self, name: str, given: object) -> Argument:
         """A list of integers, any of which may be a scalar of the program."""
+        if isinstance(given, Error):  # The operation could make no list of what it was given.
+            raise given
+        if name in FLAGS:
+            return [_settings.flag(name, given)]
         if isinstance(given, Vector) and given._is_faulty:
             return [(self.operand(given[0]),)]
         return [
@@ -214,11 +239,10 @@ class Recorder:
             ids = [self.operand(operand) for operand in _settings.items("tensors", operands)]
             if not ids:
                 raise _settings.invalid("tensors", operands, "one tensor or more")
-            lists = [self.argument(key, value) for key, value in arguments.items()]
-            typed = optional_dtype(dtype)
-            self.add(
-                self.native.add_operation, kind, spelling or kind, ids, lists, typed, name=name
-            )
+            named = {key: self.argument(key, value) for key, value in arguments.items()}
+            lists, typed, spelt = [*named.values()], optional_dtype(dtype), spelling or kind
+            value = self.add(self.native.add_operation, kind, spelt, ids, lists, typed, name=name)
+            self.calls[value] = spelt, tuple(ids), named
 
         self.begin(spelling or kind)
         return self.value(define, index)

@@ -1,11 +1,9 @@
-"""What to write in place of an operation or a dtype that does not exist."""
+"""What to write in place of an operation, a method or a keyword that does not exist."""
 
 import difflib
-import re
 from collections.abc import Sequence
 
 from errbridge import Error, _core, errors
-from errbridge.tensor import DataType
 
 # What NumPy and PyTorch call our operations, each of which does the job with the right arguments.
 _OTHER_NAMES = {
@@ -16,7 +14,8 @@ _OTHER_NAMES = {
     "clamp": "clip",
     "expand": "broadcast_to expand_as",
     "full": "zeros ones fill zeros_like ones_like full_like",
-    "index_select": "take embedding",
+    "embedding_fwd": "embedding",
+    "index_select": "take",
     "iota": "arange range",
     "matmul": "mm bmm dot",
     "max": "amax",
@@ -29,6 +28,7 @@ _OTHER_NAMES = {
     "set": "clone copy contiguous identity",
     "slice": "narrow split chunk",
     "sub": "subtract",
+    "take_along_axis": "take_along_dim",
     "truediv": "divide true_divide",
     "floor_div": "floor_divide",
     "where": "masked_fill",
@@ -37,6 +37,7 @@ _OURS = {other: ours for ours, others in _OTHER_NAMES.items() for other in other
 
 # Operations of other libraries, which only look like slips for ours.
 _UNRELATED = {"celu", "elu", "erfcx", "glu", "prelu", "relu6", "rrelu", "selu", "sinc", "sort"}
+_UNRELATED |= {"tril", "rand", "randn"}
 
 _RECIPES = {
     "softmax": "compute `e = fd.ops.exp(x - fd.ops.max(x, dims, keepdim=True))`, "
@@ -46,19 +47,42 @@ _RECIPES = {
     "std": "compute `fd.ops.sqrt(fd.ops.var(x, dims))`",
 }
 
-DTYPES = frozenset(dtype.value for dtype in DataType)
-_FAMILIES = {"bf": "bfloat", "f": "float", "fp": "float", "i": "int", "u": "uint", "c": "complex"}
+_KEYWORDS = {"axis": "dims", "axes": "dims", "keepdims": "keepdim"}
+_KEYWORDS |= dict.fromkeys(["unbiased", "ddof"], "correction")
+_CASTS = {"float": "Float", "double": "Double", "half": "Half", "bfloat16": "BFloat16"}
+_CASTS |= {"long": "Int", "int": "Int32", "bool": "Bool"}
 
 
-def unknown_dtype(name: str) -> Error:
-    """The error, with the dtypes that `name` may be short for or a slip for."""
-    wanted = re.sub(r"^[a-z]+(?=\d)", lambda short: _FAMILIES.get(short[0], short[0]), name.lower())
-    known = sorted(DTYPES - {"null"})
-    nearest = [dtype for dtype in known if re.fullmatch(rf"{re.escape(wanted)}(_.*|\d+)?", dtype)]
-    cutoff = 0.65 if wanted.isalpha() else 0.7  # A name with no width has less to match.
-    nearest = nearest or difflib.get_close_matches(wanted[:64], known, cutoff=cutoff)
-    error = errors.unknown_dtype(name, nearest)
-    return error.with_help(f"write {' or '.join(nearest)}" if nearest else "")
+def unknown_keyword(keyword: str) -> Error:
+    """The error for a reduction's keyword that may be NumPy's or PyTorch's."""
+    ours = _KEYWORDS.get(keyword)
+    return errors.other_spelling(f"{keyword}=").with_help(f"write `{ours}=`" if ours else "")
+
+
+def unknown_index(index: object, is_tensor: bool) -> Error:
+    """The error for an index that is no slice."""
+    if index is None:
+        written, help = "None", "add an axis with `fd.ops.broadcast`"
+    elif index is ...:
+        written, help = "..., ...", "write `...` once"
+    elif is_tensor or hasattr(index, "__len__"):
+        written, help = "indices", "use `fd.ops.index_select`, or for a mask `fd.ops.where`"
+    else:
+        written, help = "i", "take a slice of size 1, and drop its axis with `fd.ops.squeeze`"
+    return errors.other_spelling(f"tensor[{written}]").with_help(help)
+
+
+def unknown_method(method: str, tensor: str, known: Sequence[str]) -> Error | None:
+    """The error for a method of NumPy's or PyTorch's arrays, if `fd.ops` can do its job."""
+    if method in _CASTS:
+        help = f"write `fd.ops.cast({tensor}, DataType.{_CASTS[method]})`"
+    elif ours := (method if method in known else _OURS.get(method)):
+        help = f"use `fd.ops.{ours}`, as in `fd.ops.{ours}({tensor}, ...)`"
+    elif method in _RECIPES:
+        help = _RECIPES[method]
+    else:
+        return None
+    return errors.other_spelling(f"Tensor.{method}").with_help(help)
 
 
 def unknown_operation(operation: str, known: Sequence[str]) -> Error:

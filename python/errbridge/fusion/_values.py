@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, overload
 
-from errbridge import errors
+from errbridge import Error, errors
+from errbridge.fusion._suggestions import unknown_index, unknown_method
 from errbridge.tensor import DataType
 
 if TYPE_CHECKING:
@@ -73,6 +75,17 @@ class Value:
     def __ne__(self, other: object) -> Any:
         return NotImplemented if other is None else self._recorder.operation("ne", (self, other))
 
+    def __float__(self) -> NoReturn:
+        error = errors.other_spelling("float(value)")
+        raise self._placed(error.with_help("compute with `fd.ops`, such as `fd.ops.sqrt(value)`"))
+
+    def __int__(self) -> NoReturn:
+        error = errors.other_spelling("int(value)")
+        raise self._placed(error.with_help("write `fd.ops.cast(value, DataType.Int)`"))
+
+    def _placed(self, error: Error) -> Error:
+        return error.with_label(self._recorder.users_call().label("in this call"))
+
 
 class Scalar(Value):
     """One number. In promotion it counts only for its category, as a Python number does."""
@@ -80,10 +93,46 @@ class Scalar(Value):
     __slots__ = ()
 
 
+class _Sizes(Sequence[Scalar]):
+    """What `x.shape` is: a method as in nvFuser, and a sequence as in PyTorch."""
+
+    def __init__(self, tensor: Tensor, measure: Callable[[Tensor], Vector]) -> None:
+        self._tensor, self._measure = tensor, measure
+
+    def __call__(self) -> Vector:
+        return self._measure(self._tensor)
+
+    def __len__(self) -> int:
+        return self._tensor.ndim
+
+    def __iter__(self) -> Iterator[Scalar]:
+        return iter(self())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self()[index] if isinstance(index, slice) else self._tensor.size(index)
+
+    def __repr__(self) -> str:
+        return repr(self._tensor._described()[1])
+
+
+class _AlsoASequence:
+    def __init__(self, method: Callable[[Tensor], Vector]) -> None:
+        self._method = method
+
+    @overload
+    def __get__(self, tensor: None, owner: type) -> Callable[[Tensor], Vector]: ...
+    @overload
+    def __get__(self, tensor: Tensor, owner: type) -> _Sizes: ...
+    def __get__(self, tensor: Tensor | None, owner: type) -> Callable[..., Vector]:
+        return self._method if tensor is None else _Sizes(tensor, self._method)
+
+
 class Tensor(Value):
-    """A tensor of a definition. It has no data."""
+    """A tensor of a definition. It has no data, and takes slices, as in `x[..., :4]`."""
 
     __slots__ = ()
+    __iter__ = None  # Or Python would iterate by `__getitem__`.
+    _operations: ClassVar[Sequence[str]] = ()  # The names in `fd.ops`, which fills this in.
 
     @property
     def ndim(self) -> int:
@@ -94,12 +143,57 @@ class Tensor(Value):
         size: Scalar = self._recorder.operation("size", (self,), dim=[dim])
         return size
 
+    @_AlsoASequence
     def shape(self) -> Vector:
-        """The size of each axis."""
+        """The size of each axis. `x.shape[-1]` works as well as `x.shape()[-1]`."""
         if self._recorder.native.describe(self._id) is None:
             return Vector([self.size(0)], is_faulty=True)
         size = self._recorder.operation
         return Vector([size("size", (self,), index=axis, dim=[axis]) for axis in range(self.ndim)])
+
+    @property
+    def T(self) -> Any:
+        """The same elements, with the axes in reverse order."""
+        return self._recorder.operation("permute", (self,), dims=range(self.ndim)[::-1])
+
+    @property
+    def mT(self) -> Any:
+        """The same elements, with the last two axes swapped."""
+        return self._recorder.operation("permute", (self,), dims=[*range(self.ndim - 2), -1, -2])
+
+    def __getitem__(self, key: object) -> Any:
+        cuts: list[Any] = list(key) if isinstance(key, tuple) else [key]
+        at = next((i for i, cut in enumerate(cuts) if cut is ...), len(cuts))
+        del cuts[at : at + 1]
+        cuts[at:at] = [slice(None)] * (self.ndim - len(cuts))
+        for cut in cuts:
+            if not isinstance(cut, slice):
+                return self._recorder.refuse("slice", unknown_index(cut, isinstance(cut, Tensor)))
+        return self._recorder.operation(
+            "slice",
+            (self,),
+            start_indices=[0 if cut.start is None else cut.start for cut in cuts],
+            end_indices=[sys.maxsize if cut.stop is None else cut.stop for cut in cuts],
+            strides=[1 if cut.step is None else cut.step for cut in cuts],
+            manual_normalization=False,
+            unit=[False],
+        )
+
+    def __setitem__(self, key: object, value: object) -> None:
+        error = errors.other_spelling("tensor[...] = value")
+        self._recorder.refuse("slice", error.with_help("make a new tensor with `fd.ops.where`"))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, method: str) -> Callable[..., Any]:
+            if method.startswith("_") or not unknown_method(method, "x", self._operations):
+                return object.__getattribute__(self, method)
+
+            def missing(*args: object, **kwargs: object) -> NoReturn:
+                name = self._recorder.sources.written(self._id) or "x"
+                raise self._placed(unknown_method(method, name, self._operations))
+
+            return missing
 
 
 class Vector(Sequence[Scalar]):

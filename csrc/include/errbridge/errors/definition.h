@@ -44,6 +44,18 @@ inline ::errbridge::Status truth_value(
   return ::errbridge::make_error(kEntry, where);
 }
 
+inline ::errbridge::Status other_spelling(
+    ::errbridge::field::Str written_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.other_spelling", ::errbridge::Kind::Validation,
+      "errbridge.errors", "ValidationError",
+      "a fusion does not have `{written}`",
+      "",
+      "written", "", false};
+  return ::errbridge::make_error(kEntry, where, written_);
+}
+
 inline ::errbridge::Status definition_pickled(
     ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
   static constexpr ::errbridge::Entry kEntry{

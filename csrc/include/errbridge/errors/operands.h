@@ -101,6 +101,21 @@ inline ::errbridge::Status size_conflict(
   return ::errbridge::make_error(kEntry, where, operation_, first_, first_size_, second_, second_size_);
 }
 
+inline ::errbridge::Status index_too_long(
+    ::errbridge::field::Axis index_,
+    ::errbridge::field::Int index_size_,
+    ::errbridge::field::Axis axis_,
+    ::errbridge::field::Int size_,
+    ::errbridge::SourceLocation where = ::errbridge::SourceLocation::current()) {
+  static constexpr ::errbridge::Entry kEntry{
+      "errbridge.index_too_long", ::errbridge::Kind::Shape,
+      "errbridge.errors", "ShapeError",
+      "`gather` cannot read {axis} of size {size}, because {index} has size {index_size}",
+      "keep the index within size {size} there, or use `fd.ops.take_along_axis`, which stretches an axis of size 1",
+      "index index_size axis size", "", false};
+  return ::errbridge::make_error(kEntry, where, index_, index_size_, axis_, size_);
+}
+
 inline ::errbridge::Status axis_range(
     ::errbridge::field::Str operation_,
     ::errbridge::field::Int axis_,
