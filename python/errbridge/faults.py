@@ -13,10 +13,10 @@ import decimal
 import enum
 import itertools
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsIndex
 
 from errbridge import BaseError, _install, errors
 
@@ -53,6 +53,10 @@ _REPORTED_AS = {
 }
 
 
+class _Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
 class _Fault(NamedTuple):
     entry: int
     fields: list[tuple[int, int]]  # The type and the bits of each.
@@ -63,33 +67,62 @@ def header(catalog: ModuleType) -> str:
     """The text of a catalog's `<NAMESPACE/faults.h>`, which needs no other file.
 
     `catalog` is the generated module. Put the text before a kernel's source, or give it to NVRTC as
-    a header.
+    a header. A compiler numbers the lines that follow it from 1.
     """
     reporters = _in_kernel(catalog)[1]
-    return Path(_install.get_include(), "errbridge/fault_sink.h").read_text("utf-8") + reporters
+    sink = Path(_install.get_include(), "errbridge/fault_sink.h").read_text("utf-8")
+    return f"{sink}{reporters}#line 1\n"
 
 
 def check(
-    sink: "Buffer", catalog: ModuleType, names: Sequence[str] | Mapping[int, str] = ()
+    sink: "Buffer | _Array", catalog: ModuleType, names: Sequence[str] | Mapping[int, str] = ()
 ) -> None:
     """Raises the error that a sink holds, if it holds one.
 
-    `sink` is its bytes, copied to the host once the kernels have ended. `catalog` is the generated
-    module, and `names` gives the user's name for each tensor ID.
+    `sink` is its bytes, or an array or tensor of them, copied to the host once the kernels have
+    ended. `catalog` is the generated module, and `names` gives the user's name for each tensor ID.
     """
     entries = _in_kernel(catalog)[0]
-    if isinstance(names, str):
-        raise TypeError("`names` is one string, expected a name for each tensor ID")
-    data = memoryview(sink)
-    if data.nbytes != SINK_BYTES:
-        raise errors.fault_sink_size(data.nbytes, SINK_BYTES)
-    if not any(words := _SINK.unpack(data.tobytes())):
+    named = _by_id(names)
+    if not any(words := _words(sink)):
         return
     fault = _read(words)
     # An error in a variable would form a cycle with this frame, and keep the caller's arrays alive.
     raise _counted(
-        _describe(fault, entries, names) or errors.unknown_fault(catalog.__name__), fault
+        _describe(fault, entries, named) or errors.unknown_fault(catalog.__name__), fault
     )
+
+
+def _words(sink: Any) -> tuple[int, ...]:
+    try:
+        data = memoryview(sink)
+    except TypeError:
+        data = None
+    if data is None:
+        if not hasattr(sink, "__array__"):
+            raise TypeError(
+                f"`sink` is of type {type(sink).__name__}, expected bytes, an array or a tensor"
+            )
+        # For a tensor on a device, PyTorch and CuPy refuse this and say how to copy it.
+        data = memoryview(sink.__array__())
+    if data.nbytes != SINK_BYTES:
+        raise errors.fault_sink_size(data.nbytes, SINK_BYTES)
+    return _SINK.unpack(data.tobytes())
+
+
+def _by_id(names: object) -> dict[int, str]:
+    """Checks `names` on every call, so that a mistake in them does not wait to hide a fault."""
+    if isinstance(names, str):
+        raise TypeError("`names` is one string, expected a name for each tensor ID")
+    if not isinstance(names, Collection) or isinstance(names, set | frozenset):
+        raise TypeError(f"`names` is of type {type(names).__name__}, expected a list or a mapping")
+    named = dict(names if isinstance(names, Mapping) else enumerate(names))
+    for key, name in named.items():
+        if not isinstance(key, int | SupportsIndex):
+            raise TypeError(f"`names` has the key {key!r}, expected an integer tensor ID")
+        if not isinstance(name, str):
+            raise TypeError(f"`names[{key}]` is of type {type(name).__name__}, expected a string")
+    return named
 
 
 def _counted(error: BaseError, fault: _Fault) -> BaseError:
@@ -140,18 +173,17 @@ def _read(words: Sequence[int]) -> _Fault:
 
 
 def _describe(
-    fault: _Fault, entries: Mapping[int, Any], names: Sequence[str] | Mapping[int, str]
+    fault: _Fault, entries: Mapping[int, Any], names: Mapping[int, str]
 ) -> BaseError | None:
     if fault.entry not in entries:
         return None
     constructor, spellings = entries[fault.entry]
-    named = names if isinstance(names, Mapping) else dict(enumerate(names))
     values = []
     for spelling, (type_, bits) in zip(spellings, fault.fields, strict=False):
         is_present = type_ in _REPORTED_AS[spelling.removesuffix("?")]
         if not is_present and not spelling.endswith("?"):
             return None
-        values.append(_value(type_, bits, named) if is_present else None)
+        values.append(_value(type_, bits, names) if is_present else None)
     error: BaseError = constructor(*values)
     return error
 

@@ -95,6 +95,25 @@ CASE(unsigned_positions_come_after_signed_ones) {
   CHECK_EQ(embed::faults::status(sink).message(), alone(4));
 }
 
+CASE(a_float_field_takes_narrow_and_wide_numbers) {
+  // Like `__half`, it converts to many types, and its integers lose the fraction.
+  struct Quarters {
+    short count;
+    operator float() const { return static_cast<float>(count) / 4; }
+    operator int() const { return count / 4; }
+    operator bool() const { return count != 0; }
+  };
+  const auto message = [](auto weight, auto limit) {
+    eb::FaultSink sink{};
+    embed::faults::bad_weight(&sink, 0, eb::TensorId{0}, weight, limit);
+    CHECK_EQ(embed::faults::status(sink).code(), "embed.bad_weight");
+    return embed::faults::status(sink).message();
+  };
+  CHECK_EQ(message(Quarters{-7}, 0.1L), "an unnamed tensor holds -1.75, which is over 0.1");
+  CHECK_EQ(message(short{-32767}, 16777217),
+           "an unnamed tensor holds -32767, which is over 16777217");
+}
+
 CASE(a_null_sink_takes_no_reports) {
   eb::FaultSink* sink = nullptr;
   report(sink, 0, 0);

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from cuda.bindings import nvrtc
+from cuda.pathfinder import find_nvidia_header_directory
 
 from errbridge import faults
 from errbridge.testing import raises
@@ -65,6 +66,23 @@ def test_nvrtc_takes_the_files_and_the_text_together(embed, include):
     assert "every_type" in ptx
 
 
+def test_pasted_text_adds_no_warning_and_no_line(embed):
+    source = 'static_assert(__LINE__ == 1, "");\n__global__ void idle() {}'
+    assert "idle" in with_nvrtc(faults.header(embed) + source, {}, "-arch=sm_80")[0]
+
+
+def test_a_float_field_takes_cudas_narrow_floats(embed):
+    runtime = find_nvidia_header_directory("cudart")
+    source = """
+    #include <cuda_bf16.h>
+    #include <cuda_fp16.h>
+    __global__ void narrow(errbridge::FaultSink* sink, __half weight, __nv_bfloat16 limit) {
+      embed::faults::bad_weight(sink, 0, errbridge::TensorId{0}, weight, limit);
+    }"""
+    ptx, _ = with_nvrtc(faults.header(embed) + source, {}, "-arch=sm_80", f"-I{runtime}")
+    assert "cvt.f32.f16" in ptx
+
+
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_the_header_needs_no_standard_one(include, compiler):
     source = "#include <embed/faults.h>\n" + EVERY_TYPE + "auto* used = report;"
@@ -81,6 +99,8 @@ def test_a_missing_or_mistyped_field_does_not_compile(include):
     assert "too few arguments" in complaints("0, id, 1")
     for wrong in ("0, 0, 1, 2", "0, id, 1.5, 2", '0, id, "1", 2', "0, id, true, 2", ".5, id, 1, 2"):
         assert re.search("deleted|could not convert|invalid", complaints(wrong)), wrong
+    for wide in ("0, id, __int128{1}, 2", "__int128{0}, id, 1, 2"):
+        assert "at most 64 bits" in complaints(wide)
 
 
 @pytest.mark.gpu
@@ -92,7 +112,7 @@ def test_nvcc_takes_the_kernel_and_the_host_together(include, tmp_path):
     bool ok(const eb::FaultSink& sink) { return embed::faults::status(sink).ok(); }"""
     (tmp_path / "a.cu").write_text(LOOKUP.read_text() + EVERY_TYPE + host)
     targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in TURING_TO_BLACKWELL]
-    flags = ["-std=c++17", "--expt-relaxed-constexpr", "-Werror", "all-warnings", include]
+    flags = ["-std=c++17", "-Werror", "all-warnings", include]
     done = native.run(
         ["nvcc", *flags, *targets, f"-I{native.INCLUDE}", "-c", "a.cu"], cwd=tmp_path, timeout=600
     )

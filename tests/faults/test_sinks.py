@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+import torch
 
 import errbridge
 from errbridge import faults
@@ -133,14 +134,46 @@ def test_python_takes_any_buffer_and_a_mapping(sinks, embed):
             faults.check(given, embed, {40: "vocab"})
 
 
+def test_python_takes_a_tensor_on_the_host(sinks, embed):
+    sink = torch.frombuffer(bytearray(sinks.no_such_row(EMPTY, 0, 0, 5, 4)), dtype=torch.uint8)
+    for given in (sink, sink.view(torch.int64), sink.repeat_interleave(2)[::2]):
+        with raises("embed.no_such_row", table="table", index=5, rows=4):
+            faults.check(given, embed, ["table"])
+    assert faults.check(torch.zeros_like(sink), embed) is None
+    with raises("errbridge.fault_sink_size", actual=4 * faults.SINK_BYTES):
+        faults.check(torch.zeros(faults.SINK_BYTES), embed)
+    with pytest.raises(TypeError, match=r"meta device.*Tensor\.cpu\(\)"):
+        faults.check(sink.to("meta"), embed)
+
+
+def test_names_in_any_ordered_collection(sinks, embed):
+    listed = ["other", "table"]
+    for names in (np.array(listed), dict.fromkeys(listed).keys(), {np.int64(1): "table"}):
+        with raises("embed.no_such_row", table="table"):
+            faults.check(sinks.no_such_row(EMPTY, 0, 1, 5, 4), embed, names)
+
+
+@pytest.mark.parametrize(
+    ("names", "complaint"),
+    [
+        ("table", "`names` is one string"),
+        (None, "`names` is of type NoneType"),
+        ({"table", "weights"}, "`names` is of type set"),
+        ({"table": 0}, "`names` has the key 'table'"),
+        (["table", np.ones(3)], r"`names\[1\]` is of type ndarray"),
+    ],
+)
+def test_wrong_names_are_refused_before_any_fault(embed, names, complaint):
+    with pytest.raises(TypeError, match=complaint):
+        faults.check(EMPTY, embed, names)
+
+
 def test_python_refuses_wrong_arguments(embed):
     for size in (0, 16, faults.SINK_BYTES + 8):
         with raises("errbridge.fault_sink_size", actual=size, expected=faults.SINK_BYTES):
             faults.check(bytes(size), embed)
-    with pytest.raises(TypeError, match="bytes-like object is required, not 'int'"):
+    with pytest.raises(TypeError, match="`sink` is of type int, expected bytes"):
         faults.check(faults.SINK_BYTES, embed)
-    with pytest.raises(TypeError, match="`names` is one string"):
-        faults.check(EMPTY, embed, "table")
     for catalog in ("embed_errors", errbridge, random):
         with pytest.raises(TypeError, match="expected the generated module of a catalog"):
             faults.header(catalog)

@@ -74,7 +74,8 @@ namespace in_kernel {
 using Word = unsigned long long;
 
 constexpr int kMostFields = 8;
-constexpr int kSeal = 0, kTypes = 1, kEntry = 2, kFields = 4;  // Places in `FaultSink::record`.
+// Places in `FaultSink::record`. NVRTC would warn of a constant that only the host uses.
+enum Place : int { kSeal = 0, kTypes = 1, kEntry = 2, kFields = 4 };
 
 enum class Type : unsigned char { Absent, Signed, Unsigned, Single, Double, Bool, Tensor };
 
@@ -88,10 +89,20 @@ struct Int : Field {
   template <class T, class Promoted = decltype(T{} % 2)>
   EB_IN_KERNEL Int(T number)
       : Field{Promoted(-1) < Promoted(1) ? Type::Signed : Type::Unsigned,
-              static_cast<Word>(number)} {}
+              static_cast<Word>(number)} {
+    static_assert(sizeof(Promoted) <= sizeof(Word), "a sink holds integers of at most 64 bits");
+  }
   Int(bool) = delete;
 };
 using Bytes = Int;
+
+// `std::enable_if`, which NVRTC lacks.
+template <bool>
+struct Only {};
+template <>
+struct Only<true> {
+  using If = int;
+};
 
 struct Float : Field {
   EB_IN_KERNEL Float(double number) : Field{Type::Double, 0} {
@@ -104,8 +115,15 @@ struct Float : Field {
 #endif
   }
   EB_IN_KERNEL Float(float number) : Float(static_cast<double>(number)) { type = Type::Single; }
-  template <class T, class = decltype(T{} % 2)>
+#if !defined(__CUDACC__)
+  Float(long double number) : Float(static_cast<double>(number)) {}
+#endif
+  template <class T, class = decltype(T{} % 2), typename Only<sizeof(T) >= sizeof(float)>::If = 0>
   EB_IN_KERNEL Float(T number) : Float(static_cast<double>(number)) {}
+  // `__half`, bfloat16, and any other number that is narrower than a `float`.
+  template <class T, class = decltype(static_cast<float>(T{})),
+            typename Only<(sizeof(T) < sizeof(float))>::If = 0>
+  EB_IN_KERNEL Float(T number) : Float(static_cast<float>(number)) {}
   Float(bool) = delete;
 };
 
