@@ -34,6 +34,15 @@ def test_one_fault(check, sinks):
     assert (error.tensors, error.context) == (["table"], [])
 
 
+def test_a_diagnosis_does_not_blame_the_sink(sinks, embed):
+    sink = np.frombuffer(sinks.no_such_row(EMPTY, 5, 0, -3, 10), "uint8")
+    with raises("embed.no_such_row", table="table") as caught:
+        faults.check(sink, embed, ["table"])
+    error = errbridge.diagnose(caught.error)
+    assert (error.tensors, error.context) == (["table"], [])
+    assert [label.file for label in error.labels] == [__file__]
+
+
 def test_a_tensor_with_no_name(check, sinks):
     for tensor in (-1, 2):
         with raises("embed.no_such_row", table="an unnamed tensor"):

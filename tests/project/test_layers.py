@@ -44,7 +44,7 @@ CPP = {
     "fusion/ir/": [*PUBLIC, "ir/"],
     "fusion/validate/": [*PUBLIC, "ir/", "validate/"],
     "fusion/schedule/": [*PUBLIC, "ir/", "schedule/"],
-    "fusion/lower/": [*PUBLIC, "ir/", "schedule/", "lower/"],
+    "fusion/lower/": [*PUBLIC, "errbridge/fault_", "ir/", "schedule/", "lower/"],
     "fusion/cpu/": [*PUBLIC, "ir/", "schedule/", "cpu/"],
     "fusion/": [*PUBLIC, "validate/", "schedule/", "lower/"],
     "bindings/": [""],

@@ -39,7 +39,11 @@ def add_names_from(error: BaseError, steps: Sequence[Step]) -> None:
     if not outside or any(map(_has_names, _each(error))):
         return
     site = outside[0]
-    if (call := operands.call_at(site)) is not None:
+    call: Call | None
+    bound: dict[str, Operand]
+    if any(step.module == "errbridge.faults" for step in steps):
+        call, bound = Call("", []), {}  # The array that was passed is a sink, and is not at fault.
+    elif (call := operands.call_at(site)) is not None:
         bound = _bound(call, steps[: steps.index(site)])
     else:  # Python code raised it, about its own variables.
         wanted = {name for each in _each(error) for name in each.tensors}

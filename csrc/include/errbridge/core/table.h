@@ -10,7 +10,9 @@ EB_NAMESPACE_BEGIN
 namespace detail {
 
 inline std::uint64_t hash_of(TensorId id) noexcept { return static_cast<std::uint64_t>(id.value); }
-inline std::uint64_t hash_of(AxisId id) noexcept { return hash_of(id.tensor) * 67 + id.index; }
+inline std::uint64_t hash_of(AxisId id) noexcept {
+  return hash_of(id.tensor) * 67 + static_cast<std::uint64_t>(id.index);
+}
 inline std::uint64_t hash_of(const void* key) noexcept {
   return reinterpret_cast<std::uintptr_t>(key);
 }
