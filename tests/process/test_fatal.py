@@ -69,7 +69,8 @@ def test_a_script_that_is_run_by_the_command(tmp_path):
     script.write_text(f"import ctypes\nctypes.CDLL({library()!r}).null_read()")
     done = native.run([sys.executable, "-m", "errbridge", "run", script])
     assert_reported(done)
-    assert "train.py:2 in <module>" in done.stderr
+    assert f"the Python frames, innermost first:\n  {script}:2 in <module>\n" in done.stderr
+    assert "errbridge/_cli" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ _THREAD = re.compile(r"^(?=Current thread|Thread 0x)", re.MULTILINE)
 _FRAME = re.compile(r'  File "([^\0\n]*)", line (\d{1,10}) in (.*)')
 # faulthandler leaves a backslash as it is, so what follows one may be no character.
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U(000[0-9a-f]{5}|0010[0-9a-f]{4}))")
+# Where errbridge calls the user's code. The frames from there outwards are not the user's.
+_LAUNCHERS = ("errbridge/_process/worker.py", "errbridge/_cli/run.py")
 _SIGNALS = {
     b"Segmentation fault": signal.SIGSEGV,
     b"Bus error": signal.SIGBUS,
@@ -35,7 +37,7 @@ def frames(stacks: bytes) -> list[PythonFrame]:
     current = [block for block in threads if block.startswith("Current thread")]
     found = []
     for file, line, function in _FRAME.findall((current or threads or [""])[-1]):
-        if file.endswith("errbridge/_process/worker.py"):
+        if file.endswith(_LAUNCHERS):
             break
         found.append(PythonFrame(file, int(line), function))
     return found
