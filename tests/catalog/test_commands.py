@@ -1,5 +1,6 @@
 """`list`, `explain`, `check` and `docs`."""
 
+import json
 import re
 import shutil
 
@@ -17,6 +18,51 @@ def test_explain_takes_a_bare_name_and_suggests_near_ones(cli):
     assert "Fixed example:" in page
     status, printed = cli("explain", "input_dtyp")
     assert (status, "the nearest are `errbridge.input_dtype`" in printed) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("tile_does_not_devide", "the nearest is `imgops.tile_does_not_divide`"),
+        ("imgop.tile_does_not_devide", "the nearest is `imgops.tile_does_not_divide`"),
+        ("audio.tile_does_not_divide", "the nearest is `imgops.tile_does_not_divide`"),
+        ("imgops.qqq", "`errbridge list` shows them all"),
+        (
+            "audio.input_dtyp",
+            "install the package that has the catalog `audio`, or give `--catalog DIR`",
+        ),
+    ],
+)
+def test_explain_tells_a_misspelt_code_from_a_missing_catalog(cli, catalog, code, advice):
+    printed = f"there is no code `{code}`; {advice}\n"
+    assert cli("explain", code, "--catalog", catalog) == (1, printed)
+
+
+def test_the_catalog_of_an_editable_project_is_found(cli, catalog, tmp_path, monkeypatch):
+    project = shutil.copytree(catalog, tmp_path / "my project/errors").parent
+    site = tmp_path / "site"
+
+    def record(name, text):
+        (site / f"{name}-1.0.dist-info").mkdir(parents=True, exist_ok=True)
+        (site / f"{name}-1.0.dist-info/direct_url.json").write_text(text)
+
+    def origin(folder, editable):
+        return json.dumps({"url": folder.as_uri(), "dir_info": {"editable": editable}})
+
+    record("damaged", "{")
+    record("gone", origin(tmp_path / "gone", editable=True))
+    record("imgops", origin(project, editable=False))
+    monkeypatch.syspath_prepend(site)
+    assert cli("list", "imgops")[0] == 1
+
+    record("imgops", origin(project, editable=True))
+    status, page = cli("explain", "imgops.tile_does_not_divide")
+    assert (status, "choose a tile size" in page, "warning" in page) == (0, True, False)
+
+    cli("generate", project / "errors", "--python-out", site)
+    entries = project / "errors/tiling.toml"
+    entries.write_text(entries.read_text().replace("choose a tile", "pick a tile"))
+    assert cli("explain", "imgops.tile_does_not_divide") == (0, page)
 
 
 def test_every_kinds_own_code_has_a_page(cli):

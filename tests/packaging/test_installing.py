@@ -177,6 +177,8 @@ def test_editing_the_catalog_of_an_editable_install_regenerates(environment, pur
             print(error.help)
     """)
     assert printed.endswith("pick a tile size that divides 10\n" * 2)
+    page = environment.run("-m", "errbridge", "explain", "imgops.tile_does_not_divide")
+    assert "pick a tile size" in page
 
 
 def test_the_setuptools_example_is_an_abi3_wheel_that_runs_without_errbridge(
@@ -222,6 +224,7 @@ def test_meson_regenerates_with_its_environment_inside_the_project(tmp_path, pur
     (source / "errors/more.toml").write_text('[errors.gap]\nclass = "KeyError"\nmessage = "no"\n')
     printed = environment.code("from histogram import errors; print(errors.gap().code)", PATH=path)
     assert printed == "histogram.gap\n"
+    assert "KeyError" in environment.run("-m", "errbridge", "explain", "histogram.gap")
 
 
 def test_the_runtime_example(environment, wheel):

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+from collections.abc import Collection
 
 from errbridge._bridge.text import one_line
 from errbridge._cli import _catalogs
@@ -27,8 +28,19 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if matches:
         raise CatalogError(f"`{wanted}` is in several catalogs; choose among {quoted(matches)}")
-    name = wanted.rpartition(".")[2].lower()
-    near = difflib.get_close_matches(name, {entry.name for _, entry in known.values()})
-    codes = [code for name in near for code, (_, entry) in known.items() if entry.name == name]
-    advice = f"the nearest are {quoted(codes)}" if codes else "`errbridge list` shows them all"
-    raise CatalogError(one_line(f"there is no code `{wanted}`; {advice}"))
+    raise CatalogError(one_line(f"there is no code `{wanted}`; {_advice(wanted, known)}"))
+
+
+def _advice(wanted: str, known: Collection[str]) -> str:
+    namespace, _, name = wanted.lower().rpartition(".")
+    namespaces = {code.partition(".")[0].lower() for code in known}
+    names = {code: code.partition(".")[2] for code in known}
+    is_foreign = namespace and not difflib.get_close_matches(namespace, namespaces, cutoff=0.8)
+    if is_foreign and name not in names.values():
+        missing = wanted.rpartition(".")[0]
+        return f"install the package that has the catalog `{missing}`, or give `--catalog DIR`"
+    near = difflib.get_close_matches(name, set(names.values()))
+    codes = [code for nearby in near for code in known if names[code] == nearby]
+    if not codes:
+        return "`errbridge list` shows them all"
+    return f"the nearest {'is' if len(codes) == 1 else 'are'} {quoted(codes)}"

@@ -1,11 +1,15 @@
 """Finds the catalogs of installed extensions, without importing any of them."""
 
 import csv
+import json
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
+from errbridge.catalog._folder import SETTINGS_FILE
 from errbridge.catalog._snapshot import SUFFIX
 
 _PACKAGE = Path(__file__).parent
@@ -39,11 +43,26 @@ def _under(folder: Path) -> Iterator[Path]:
             yield from sorted((folder / name).glob(f"*{SUFFIX}"))
 
 
-def paths() -> list[Path]:
-    found = [builtin()]
-    for folder in sys.path:
+def _editable(folder: Path) -> Iterator[Path]:
+    """Each editable project's `errors`, since its snapshot may stay in a build folder."""
+    for origin in sorted(folder.glob("*.dist-info/direct_url.json")):
         try:
-            found += _under(Path(folder or "."))
-        except OSError:
+            match json.loads(origin.read_bytes()):
+                case {"url": str(url), "dir_info": {"editable": True}}:
+                    catalog = Path(url2pathname(urlsplit(url).path), "errors")
+                    if (catalog / SETTINGS_FILE).is_file():
+                        yield catalog
+        except (OSError, ValueError):
             continue
+
+
+def paths() -> list[Path]:
+    """Snapshots come before projects' folders, which may have been edited since the build."""
+    found = [builtin()]
+    for search in (_under, _editable):
+        for folder in sys.path:
+            try:
+                found += search(Path(folder or "."))
+            except OSError:
+                continue
     return [path for path in dict.fromkeys(path.resolve() for path in found) if path.exists()]
