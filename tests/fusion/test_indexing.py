@@ -42,16 +42,18 @@ def test_an_embedding_of_any_rank(shape):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("norm_type", [1.0, 2.0, float("inf")])
+@pytest.mark.parametrize("norm_type", [1.0, 2.0, 0.0, -1.0, float("inf"), -float("inf")])
 def test_an_embedding_with_all_its_arguments(norm_type, dtype):
     tokens, weight = torch.arange(6), (floats(6, 4) * torch.arange(6)[:, None] / 4).to(dtype)
-    settings = (1, 1.5, norm_type, False, False)
+    settings = (1, 1.5 if norm_type >= 0 else 0.05, norm_type, False, False)
     with FusionDefinition() as fd:
         tensors = fd.from_pytorch(tokens), fd.from_pytorch(weight)
         scalars = [fd.define_scalar(None, type(setting)) for setting in settings]
         fd.add_output(fd.ops.embedding_fwd(*tensors, *scalars))
     expected = functional.embedding(tokens, weight.clone(), *settings)
     torch.testing.assert_close(fd.execute([tokens, weight, *settings]), [expected])
+    literal = run(lambda ops, x, y: ops.embedding_fwd(x, y, *settings), tokens, weight)
+    torch.testing.assert_close(literal, expected)
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (2, 5, 3), (1, 4), (4, 1), (0, 3)])
@@ -106,6 +108,14 @@ def test_an_index_out_of_range_names_both_tensors(function, axis, size):
         (lambda o, x, y: o.gather(x, y, 2), "axis_range", {"axis": 2}),
         (lambda o, x, y: o.embedding_fwd(x, y), "operand_dtype", {"tensor": "x"}),
         (lambda o, x, y: o.embedding_fwd(y, o.sum(x, 0), None, 1), "operand_rank", {"actual": 1}),
+        (lambda o, x, y: o.embedding_fwd(y, y, None, 1), "operand_dtype", {"actual": "int64"}),
+        (lambda o, x, y: o.embedding_fwd(y, x, None, x), "invalid_setting", {"name": "max_norm"}),
+        (
+            lambda o, x, y: o.embedding_fwd(y, x, 0, 1, "1"),
+            "invalid_setting",
+            {"name": "norm_type"},
+        ),
+        (lambda o, x, y: o.gather(x, 1, 0), "operand_kind", {"tensor": "1"}),
         (lambda o, x, y: o.triu(o.sum(x, 0)), "operand_rank", {"expected": "2 or more"}),
         (lambda o, x, y: o.triu(x, 0.5), "invalid_setting", {"name": "diagonal"}),
     ],
@@ -157,8 +167,10 @@ def test_shards_join_into_the_whole_result(function, x_axis, y_axis, result_axis
         (lambda ops, x, y: ops.gather(x, y[:2], 1), [0], []),
         (lambda ops, x, y: ops.embedding_fwd(y, x), [0], []),
         (lambda ops, x, y: ops.embedding_fwd(y, x), [1], [0]),
+        (lambda ops, x, y: ops.embedding_fwd(y, x, max_norm=1.0), [1], []),
     ],
 )
 def test_reading_another_devices_shard_is_refused(function, x_axis, y_axis):
-    with raises("errbridge.collective_missing", collective="all-gather", mesh_axis="tp"):
+    with raises("errbridge.collective_missing", collective="all-gather", mesh_axis="tp") as caught:
         sharded(function, x_axis, y_axis).check()
+    assert not caught.error.related

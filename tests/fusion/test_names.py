@@ -293,7 +293,7 @@ def test_a_wrong_vector_shows_its_line():
     ("operation", "nearest", "help"),
     [
         ("sigmod", ["sigmoid"], "check the spelling against `fd.ops.sigmoid`"),
-        ("transpose", ["permute"], "use `fd.ops.permute`"),
+        ("view", ["reshape"], "use `fd.ops.reshape`"),
         ("arange", ["iota"], "use `fd.ops.iota`"),
         ("conv2d", [], ""),
         ("argmax", [], ""),

@@ -159,6 +159,22 @@ def test_a_variance_needs_the_whole_axis(function):
     refusal(sharded(function, *shards), *shards, collective="all-gather")
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda ops, *parts: ops.cat([ops.broadcast(p, [True, False, False]) for p in parts]),
+        lambda ops, *parts: ops.cat(parts, manual_padding=True),
+    ],
+)
+def test_the_parts_of_a_cat_cannot_spend_one_mesh_axis_twice(function):
+    shards = {0: "tp"}, {1: "tp"}
+    refusal(sharded(function, *shards), *shards, collective="all-gather", operation="cat")
+    whole = sharded(function, {}, {}).execute([X, W])[0]
+    gathered = sharded(function, {}, shards[1])
+    parts = [run(gathered, {}, shards[1], position) for position in POSITIONS[:2]]
+    np.testing.assert_array_equal(np.concatenate(parts, -1), whole)
+
+
 def test_a_whole_weight_is_told_the_size_of_its_shard():
     fd = sharded(lambda ops, x, w: ops.linear(x, w), {}, {0: "tp"}, mesh=Mesh(tp=4))
     with raises("errbridge.input_size", expected=4, actual=16) as caught:

@@ -24,6 +24,12 @@ X = torch.tensor(uniform(2, 3, 8))
         (lambda _, x: x.mT, X.mT),
         (lambda _, x: x * x.shape[-1] * len(x.shape), X * 24),
         (lambda ops, x: ops.reshape(x, [*x.shape[:-1], 2, -1]), X.reshape(2, 3, 2, 4)),
+        (lambda ops, x: ops.reshape(x, x.shape[:-1] + (2, -1)), X.reshape(2, 3, 2, 4)),  # noqa: RUF005
+        (lambda ops, x: ops.expand(x, [5] + x.shape), X.expand(5, 2, 3, 8)),  # noqa: RUF005
+        (lambda _, x: x * x.shape[-1] ** -1, X / 8),
+        (lambda _, x: x[..., : x.size(0) ** 2], X[..., :4]),
+        (lambda _, x: x / math.prod(x.shape), X / 48),
+        (lambda ops, x: ops.sum(x, []), X),
         (lambda ops, x: ops.var(x, dim=1), X.var(1)),
         (lambda ops, x: ops.var_mean(x, dim=(0, 1))[1], X.mean((0, 1))),
         (lambda ops, x: ops.prod(x, DataType.Double), X.prod(dtype=torch.double)),
@@ -44,6 +50,13 @@ def test_what_works(ours, theirs):
         (lambda _, x: x.view(6, 8), "Tensor.view", "`fd.ops.reshape(x, ...)`"),
         (lambda _, x: x.half(), "Tensor.half", "`fd.ops.cast(x, DataType.Half)`"),
         (lambda _, x: x.softmax(-1), "Tensor.softmax", "fd.ops.exp"),
+        (lambda _, x: x.transpose(0, 1), "Tensor.transpose", "all the axes in their new order"),
+        (lambda _, x: x.div(2), "Tensor.div", "`fd.ops.truediv(x, other)`"),
+        (lambda _, x: x.where(x > 0, 0), "Tensor.where", "`fd.ops.where(condition, x, other)`"),
+        (lambda _, x: x.masked_fill(x > 0, 0), "Tensor.masked_fill", "where(mask, value, x)"),
+        (lambda _, x: x.gather(0, x), "Tensor.gather", "`fd.ops.gather(x, index, dim)`"),
+        (lambda _, x: x.numel(), "Tensor.numel", "`math.prod(x.shape)`"),
+        (lambda _, x: x.size(), "Tensor.size()", "`.shape`"),
         (lambda _, x: x[0], "tensor[i]", "fd.ops.squeeze"),
         (lambda _, x: x[:, None], "tensor[None]", "fd.ops.broadcast"),
         (lambda _, x: x[x > 0], "tensor[indices]", "fd.ops.where"),
@@ -60,6 +73,36 @@ def test_what_is_spelt_differently(function, written, advice):
     assert advice in caught.error.help
     assert caught.error.labels[0].file == __file__
     assert not caught.error.related
+
+
+@pytest.mark.parametrize(
+    ("function", "code", "fields", "advice"),
+    [
+        (lambda o, x: o.iota(3, 0.5), "scalar_dtype", {"tensor": "0.5"}, "pass a `dtype=`"),
+        (lambda o, x: o.full([2], 1j), "scalar_dtype", {"tensor": "1j"}, "pass a `dtype=`"),
+        (lambda o, x: o.pad(x, [1, 0], 1j), "scalar_dtype", {"tensor": "1j"}, "cast the tensor"),
+        (lambda o, x: o.mean(x, dtype=int), "operand_dtype", {"actual": "int64"}, "`dtype=`"),
+        (lambda o, x: o.transpose(x), "unknown_operation", {"nearest": ["permute"]}, "new order"),
+        (lambda o, x: o.max(x, 0.0), "invalid_setting", {"name": "dims"}, "`fd.ops.maximum`"),
+    ],
+)
+def test_help_points_to_the_argument_at_fault(function, code, fields, advice):
+    with raises(f"errbridge.{code}", **fields) as caught:
+        define(function, X)
+    assert advice in caught.error.help
+
+
+def test_a_refused_constant_is_called_by_its_value():
+    with raises("errbridge.scalar_dtype", tensor="2.5"), FusionDefinition() as fd:
+        fd.add_output(fd.define_scalar(2.5, DataType.Int))
+
+
+def test_a_number_that_where_chooses_has_to_fit():
+    for dtype, number in [("int8", -10_000), ("uint8", 300), ("int16", 40_000)]:
+        with raises("errbridge.scalar_range", dtype=dtype):
+            define(lambda ops, x, n=number: ops.where(x > 0, x, n), np.ones(2, dtype))
+    x = torch.tensor([0, 1], dtype=torch.uint8)
+    assert torch.equal(run(lambda ops, x: ops.where(x > 0, x, -1), x), torch.where(x > 0, x, -1))
 
 
 def test_a_tensor_claims_no_other_protocol():

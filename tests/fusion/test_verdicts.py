@@ -63,6 +63,37 @@ def test_temporaries_count_while_they_live():
         fd.check(inputs(6), target="T4")
 
 
+def test_a_broadcast_that_pytorch_writes_out():
+    inputs = [TensorInfo((4096, 1, 1, 1024), "float32"), TensorInfo((1, 16, 1024, 1024), "float32")]
+    copy = {"tensor": "y", "shape": [4096, 16, 1024, 1024], "temporaries": 256 * GIB + GIB // 2}
+    with raises("errbridge.device_memory", **copy) as caught:
+        define(lambda _, x, y: x @ y, *inputs).check(inputs, target="T4")
+    assert "PyTorch copies `y`" in caught.error.context[0]
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        (torch.ones(2, 3, 32, 64), torch.ones(2, 3, 64, 32)),
+        (torch.ones(2, 3, 32, 64), torch.ones(64, 32)),
+        (torch.ones(2, 3, 32, 64), torch.ones(2, 1, 64, 32)),
+        (torch.ones(2, 32, 3, 64).transpose(1, 2), torch.ones(2, 3, 32, 64).mT),
+        (torch.ones(32, 128)[:, ::2], torch.ones(64, 32)),
+    ],
+)
+def test_the_copies_counted_are_those_that_pytorch_makes(x, y):
+    def program(ops, x, y):
+        return x @ y, ops.full([8 * GIB], 0.0)
+
+    with raises("errbridge.device_memory") as caught:
+        define(program, x, y).check([x, y], target="T4")
+    fd = define(lambda _, x, y: x @ y, x, y)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        (product,) = fd.execute([x, y])
+    clones = [event.input_shapes[0] for event in profile.events() if event.name == "aten::clone"]
+    assert caught.error.fields["temporaries"] == product.nbytes + 4 * sum(map(np.prod, clones))
+
+
 @pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "uint8"])
 def test_an_integer_product_is_for_the_host_only(dtype):
     x = np.ones((4, 4), dtype)

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "ir/arithmetic.h"
+
 namespace errbridge::fusion {
 namespace {
 
@@ -44,6 +46,34 @@ int64_t input_bytes(const Plan& plan) {
   return total;
 }
 
+// PyTorch copies an operand, with its broadcasts written out, if the batch axes do not merge into
+// one, or if a matrix has neither its rows nor its columns adjacent.
+bool is_copied(const Access& operand) {
+  const Sizes &shape = operand.shape, &strides = operand.strides;
+  const size_t rows = shape.size() - 2, columns = rows + 1;
+  std::optional<int64_t> outer;
+  for (size_t axis = 0; axis < rows; ++axis) {
+    if (shape[axis] == 1) continue;
+    if (outer && *outer != arithmetic::Mul(strides[axis], shape[axis])) return true;
+    outer = strides[axis];
+  }
+  return shape[rows] > 1 && shape[columns] > 1 && strides[rows] != 1 && strides[columns] != 1;
+}
+
+// The copies that PyTorch holds during a step.
+std::vector<Buffer> copies(const Plan& plan, const Step& step) {
+  std::vector<Buffer> made;
+  const auto* product = std::get_if<Matmul>(&step);
+  if (product == nullptr) return made;
+  for (const Access* operand : {&product->left, &product->right}) {
+    if (!is_copied(*operand)) continue;
+    Buffer& copy = made.emplace_back(plan.buffers[operand->buffer]);
+    copy.shape = operand->shape;
+    copy.strides = dense_strides(copy.shape, {});
+  }
+  return made;
+}
+
 // A temporary lives from the step that writes it to the last that reads it.
 int64_t peak_temporary_bytes(const Plan& plan) {
   int64_t held = 0, peak = 0;
@@ -61,7 +91,10 @@ int64_t peak_temporary_bytes(const Plan& plan) {
     } else {
       use(std::get<Matmul>(plan.steps[step]).result);
     }
-    peak = std::max(peak, held);
+    int64_t during = held;
+    for (const Buffer& copy : copies(plan, plan.steps[step]))
+      add_bytes(during, occupied_bytes(copy));
+    peak = std::max(peak, during);
     held = std::max<int64_t>(held - freed[step], 0);
   }
   return peak;
@@ -89,19 +122,24 @@ Status check_library(const Program& program, const tensor::Target& target) {
 
 Status check_capacity(const Plan& plan, const tensor::Target& target) {
   int64_t outputs = 0;
-  const Buffer* largest = nullptr;
   for (const Buffer& buffer : plan.buffers) {
     if (buffer.role == Buffer::Role::Output) add_bytes(outputs, occupied_bytes(buffer));
-    if (largest == nullptr || occupied_bytes(buffer) > occupied_bytes(*largest)) largest = &buffer;
   }
   const int64_t limit = target.memory_bytes();
-  if (limit == 0 || largest == nullptr) return {};
+  if (limit == 0) return {};
   const int64_t inputs = input_bytes(plan), temporaries = peak_temporary_bytes(plan);
   const int64_t total = inputs + outputs + temporaries;
   if (total <= limit) return {};
-  const Status refusal =
+  std::vector<Buffer> all = plan.buffers;
+  for (const Step& step : plan.steps) std::ranges::move(copies(plan, step), back_inserter(all));
+  const auto largest = std::ranges::max_element(all, {}, occupied_bytes);
+  Status refusal =
       errors::device_memory(inputs, outputs, temporaries, total, target.name(), limit,
                             total - limit, largest->id, largest->shape, largest->dtype);
+  if (largest - all.begin() >= std::ssize(plan.buffers)) {
+    refusal = refusal.with_context("PyTorch copies ", largest->id,
+                                   " at its full size, to multiply it as one stack of matrices");
+  }
   const ValueId value = plan.program.value_of(largest->id);
   return value == kNoValue ? refusal : plan.program.at(value, refusal);
 }

@@ -30,12 +30,20 @@ Result<Shape> new_shape(Builder& builder) {
   return shape;
 }
 
+// The scalar's own dtype is not at fault, as it is in a definition.
+Status cannot_hold(Builder& builder, const Typed& value, DType dtype) {
+  return errors::scalar_dtype(value.id, dtype, value.dtype)
+      .with_help(
+          builder.operation().kind == "pad" ? "cast the tensor to a dtype" : "pass a `dtype=`",
+          " that can hold ", value.id);
+}
+
 // A scalar operand in every element.
 Result<Typed> filled(Builder& builder, size_t operand, DType dtype, const Shape& shape) {
   const Typed& value = builder.operand(operand);
   EB_CHECK(value.rank() == 0, errors::operand_kind(builder.name(), value.id, "tensor", "scalar"));
   EB_CHECK(category(value.dtype) != Category::Complex || category(dtype) == Category::Complex,
-           errors::scalar_dtype(value.id, dtype, value.dtype));
+           cannot_hold(builder, value, dtype));
   if (value.known && !value.varies && category(value.dtype) == Category::Integer &&
       category(dtype) == Category::Integer) {
     EB_CHECK(fits(*value.known, dtype), scalar_range(*value.known, dtype));
@@ -54,8 +62,7 @@ Result<Typed> iota(Builder& builder) {
   const DType dtype = builder.operation().dtype.value_or(DType::Int);
   const DType working = dtype == DType::Bool ? DType::Int32 : compute_type(dtype);
   for (const Typed* given : {&builder.operand(0), &builder.operand(1)}) {
-    EB_CHECK(category(given->dtype) <= category(working),
-             errors::scalar_dtype(given->id, dtype, given->dtype));
+    EB_CHECK(category(given->dtype) <= category(working), cannot_hold(builder, *given, dtype));
   }
   EB_ASSIGN_OR_RETURN(const Typed start, filled(builder, 0, working, shape));
   EB_ASSIGN_OR_RETURN(Typed step,  // Unsigned numbers may count down too.
@@ -67,6 +74,13 @@ Result<Typed> iota(Builder& builder) {
   const Typed index = builder.cast(builder.emit(Op::Iota, DType::Int, shape, {}), working);
   return builder.cast(compute(builder, Op::Add, start, compute(builder, Op::Mul, index, step)),
                       dtype);
+}
+
+// A mesh axis that splits an operand's axis cannot split another axis of the result as well.
+void require_one_use(Builder& builder, const Typed& of, size_t axis, const Shape& result) {
+  if (std::ranges::count(result, of.shape[axis].split, &Dim::split) > 1) {
+    builder.whole(of, axis, "all-gather");
+  }
 }
 
 // The parts agree on every other axis.
@@ -104,6 +118,9 @@ Result<Typed> cat(Builder& builder) {
   }
   const DType dtype = common_type(parts);
   for (Typed& part : parts) {
+    for (size_t axis = 0; axis < part.rank(); ++axis) {
+      require_one_use(builder, part, axis, common.shape);
+    }
     if (!padded) common.shape[joined] = builder.whole(part, joined, "all-gather");
     part =
         builder.cast(builder.broadcast(part, common.shape), padded ? compute_type(dtype) : dtype);
@@ -161,12 +178,7 @@ Result<Typed> indices(Builder& builder) {
 // Reads `table` along `axis`. `places[i]` is the axis of `shape` that axis i of `index` becomes.
 Typed look_up(Builder& builder, const Typed& table, int axis, const Typed& index, Shape shape,
               const std::vector<int>& places = {}) {
-  for (size_t i = 0; i < index.rank(); ++i) {
-    const int split = index.shape[i].split;
-    if (split >= 0 && std::ranges::count(shape, split, &Dim::split) > 1) {
-      builder.whole(index, i, "all-gather");
-    }
-  }
+  for (size_t i = 0; i < index.rank(); ++i) require_one_use(builder, index, i, shape);
   const Typed at = builder.cast(builder.broadcast(index, shape, places), DType::Int);
   Typed made = builder.emit(Op::Gather, table.dtype, std::move(shape), {table.node, at.node});
   builder.node(made).axes = {axis};
@@ -213,15 +225,19 @@ Result<Typed> gather(Builder& builder) {
   return look_up(builder, builder.broadcast(x, table), axes[0], index, std::move(shape));
 }
 
-// The operands are the table, and then the indices.
+// The operands are the table, and then the indices. The flag says that the rows' norms follow.
 Result<Typed> embedding(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Typed weight, builder.tensor(0));
   EB_ASSIGN_OR_RETURN(const Typed index, indices(builder));
   EB_CHECK(weight.rank() == 2, errors::operand_rank(builder.name(), weight.id, weight.rank(), "2"));
   builder.whole(weight, 0, "all-gather");
+  const bool is_normed = builder.flag(0);
+  EB_CHECK(!is_normed || category(weight.dtype) >= Category::Floating,
+           errors::operand_dtype(builder.name(), weight.id, weight.dtype, "floating-point"));
+  const Dim row = is_normed ? builder.whole(weight, 1, "all-gather") : weight.shape[1];
   Shape shape = index.rank() > 0 ? index.shape : Shape(1), table(shape.size());
   table[0] = weight.shape[0];
-  for (Shape* each : {&shape, &table}) each->push_back(weight.shape[1]);
+  for (Shape* each : {&shape, &table}) each->push_back(row);
   std::vector<int> places(index.rank());
   std::iota(places.begin(), places.end(), 0);
   const Typed rows = builder.broadcast(weight, table, {0, static_cast<int>(table.size()) - 1});
@@ -259,7 +275,7 @@ constexpr Rule kAssemblyRules[] = {
     {"index_select", 2, 1, index_select},
     {"gather", 2, 1, gather<false>},
     {"take_along_axis", 2, 1, gather<true>},
-    {"embedding_fwd", 2, 0, embedding},
+    {"embedding_fwd", 2, 1, embedding},
     {"triu", 1, 1, triu},
 };
 

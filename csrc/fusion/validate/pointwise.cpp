@@ -245,7 +245,9 @@ Result<Typed> apply(Builder& builder, const Pointwise& rule) {
   for (const Typed& operand : operands) {
     if (category(working) == Category::Integer && operand.known && !operand.varies &&
         category(operand.dtype) == Category::Integer) {
-      EB_CHECK(fits(*operand.known, working), scalar_range(*operand.known, dtype));
+      // A number that is chosen has to fit. As in PyTorch, a negative one may wrap if unsigned.
+      const bool wraps = first == 0 || (is_unsigned(dtype) && operand.integer() < 0);
+      EB_CHECK(fits(*operand.known, wraps ? working : dtype), scalar_range(*operand.known, dtype));
     }
     const Term term{&builder, builder.broadcast(operand, shape)};
     terms.push_back(terms.size() < first ? term

@@ -85,6 +85,12 @@ class Reduction {
   double count_ = 1;
 };
 
+// If `dtype=` chose the dtype, casting the operand would change nothing.
+Status unsuitable(Builder& builder, const Typed& x, DType dtype, const char* expected) {
+  const Status status = errors::operand_dtype(builder.name(), x.id, dtype, expected);
+  return builder.operation().dtype ? status.with_help("pass a ", expected, " `dtype=`") : status;
+}
+
 template <Op combine>
 Result<Typed> reduce(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Reduction reduction, Reduction::read(builder));
@@ -94,8 +100,7 @@ Result<Typed> reduce(Builder& builder) {
       !compares && category(x.dtype) <= Category::Integer && x.dtype != DType::UInt64;
   const DType dtype = builder.operation().dtype.value_or(widens ? DType::Int : x.dtype);
   if (compares) {
-    EB_CHECK(category(dtype) != Category::Complex,
-             errors::operand_dtype(builder.name(), x.id, dtype, "real"));
+    EB_CHECK(category(dtype) != Category::Complex, unsuitable(builder, x, dtype, "real"));
     EB_RETURN_IF_ERROR(reduction.require_elements());
   }
   // As in PyTorch, the operand takes the result's type first.
@@ -110,8 +115,7 @@ Result<Typed> moment(Builder& builder) {
   EB_ASSIGN_OR_RETURN(const Reduction reduction, Reduction::read(builder));
   const Typed& x = reduction.operand();
   const DType dtype = builder.operation().dtype.value_or(x.dtype);
-  EB_CHECK(category(dtype) >= Category::Floating,
-           errors::operand_dtype(builder.name(), x.id, dtype, "floating-point"));
+  EB_CHECK(category(dtype) >= Category::Floating, unsuitable(builder, x, dtype, "floating-point"));
   const Typed values = builder.cast(x, compute_type(dtype));
   const Typed mean = reduction.average(values, reduction.count());
   if (!is_variance) return reduction.finish(mean, dtype);

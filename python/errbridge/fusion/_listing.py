@@ -6,7 +6,7 @@ from errbridge.fusion._recorder import FLAGS, Argument, Recorder
 
 _LONGEST = 200  # A longer program shows only its start and its end.
 _SINGLE = FLAGS | {"correction", "diagonal", "dim", "length"}  # The arguments that are no lists.
-_IMPLIED = {"all", "unit"}  # Each says only that another argument was left out.
+_IMPLIED = {"all", "normed", "unit"}  # Each says only whether another argument was left out.
 
 
 def listing(recorder: Recorder) -> list[str]:
@@ -19,8 +19,8 @@ def listing(recorder: Recorder) -> list[str]:
     uses = Counter(names.values())
 
     def name(value: int) -> str:
-        if value in recorder.literals:
-            return repr(recorder.literals[value])
+        if value in sources.literals:
+            return repr(sources.literals[value])
         written = names.get(value, "")
         return written if written and uses[written] == 1 else f"{written}%{value}"
 

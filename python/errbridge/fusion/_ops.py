@@ -1,6 +1,7 @@
 """`fd.ops`: the operations of a definition, with nvFuser's names and keywords."""
 
 import functools
+import numbers
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -26,6 +27,10 @@ def _reduced(dims: object, dim: Axes, keepdim: bool, others: dict[str, object]) 
         listed = _settings.invalid("dim", dim, "None, since `dims` is given")
     elif isinstance(axes, bool):
         listed = _settings.invalid("dims", axes, "an axis or a list of axes")
+    elif isinstance(axes, Tensor | float):
+        listed = _settings.invalid("dims", axes, "an axis or a list of axes").with_help(
+            "to compare two operands, use `fd.ops.maximum` or `fd.ops.minimum`"
+        )
     return {"dims": listed, "all": [axes is None], "keepdim": keepdim}
 
 
@@ -233,18 +238,29 @@ class Ops(Pointwise):
         `weight` is left as it is. The other three arguments matter only to a gradient.
         """
         if max_norm is None:
-            return self._record("embedding_fwd", (weight, input), name)
-        rows = self._record("embedding_fwd", (weight, input), "")
+            return self._record("embedding_fwd", (weight, input), name, normed=[False])
+        power = 2.0 if norm_type is None else norm_type
+        for setting, given in (("max_norm", max_norm), ("norm_type", power)):
+            is_faulty = isinstance(given, Tensor) and given.dtype is DataType.Null
+            if not is_faulty and not isinstance(given, Scalar | numbers.Real):
+                mistake = _settings.invalid(setting, given, "a real number or a scalar")
+                return self._recorder.refuse("embedding_fwd", mistake)
+        rows = self._record("embedding_fwd", (weight, input), "", normed=[True])
         if rows.dtype is DataType.Null:
             return rows
         step = functools.partial(self._record, name="", spelling="embedding_fwd")
         along_rows = _reduced(-1, None, True, {})
         wide = step("cast", (rows,), dtype="float32" if rows.dtype.itemsize < 4 else None)
-        power, sizes = 2.0 if norm_type is None else norm_type, step("abs", (wide,))
+        sizes = step("abs", (wide,))
         # Dividing by the largest element keeps the powers in range, an infinite one included.
         largest = step("max", (sizes,), **along_rows)
         total = step("sum", (step("pow", (sizes / largest, power)),), **along_rows)
         norm = largest * step("pow", (total, step("reciprocal", (power,))))
+        if not (isinstance(power, int | float) and power > 0):  # The formula misses two limits.
+            count = step("sum", (step("sign", (sizes,)),), **along_rows)
+            norm = step("where", (step("eq", (power, 0)), count, norm))
+            smallest = step("min", (sizes,), **along_rows)
+            norm = step("where", (step("isneginf", (power,)), smallest, norm))
         scale = step("where", (norm > max_norm, max_norm / (norm + 1e-7), 1))
         return step("cast", (wide * scale,), name=name, dtype=rows.dtype)
 

@@ -52,10 +52,9 @@ class Recorder:
         self.mistakes: list[tuple[CallSite, Error | None]] = []
         self.block: FrameType | None = None  # The frame of the `with` block, while that is open.
         self.site = CallSite(None, 0, None)
-        # What `repr` shows: each operation's spelling, operands and arguments, each constant, and
-        # each output with the input that it is written over.
+        # What `repr` shows: each operation's spelling, operands and arguments, and each output
+        # with the input that it is written over.
         self.calls: dict[int, tuple[str, tuple[int, ...], dict[str, Argument]]] = {}
-        self.literals: dict[int, object] = {}
         self.outputs: list[tuple[int, int | None]] = []
         self.vectors: dict[int, int] = {}  # The length of each vector input, by its position.
         self.positions = 0
@@ -132,9 +131,12 @@ class Recorder:
         self.outputs.append((value, alias))
 
     def add_literal(self, number: object, dtype: str | None = None, name: object = "") -> int:
-        value = self.add(self.native.add_literal, number, dtype, name=name)
-        self.literals[value] = number
-        return value
+        value = len(self.sources.sites)
+        try:
+            return self.add(self.native.add_literal, number, dtype, name=name)
+        finally:
+            if len(self.sources.sites) > value:
+                self.sources.literals[value] = number
 
     def add(self, add: Callable[..., object], *arguments: object, name: object = None) -> int:
         """Adds one value, which gets its ID even if it is refused."""

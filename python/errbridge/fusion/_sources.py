@@ -33,6 +33,7 @@ class Sources:
         self.names: dict[int, str] = {}  # Those given with `name=`.
         self.indices: dict[int, int] = {}  # For the values that are one of several results.
         self.inputs: dict[int, str] = {}  # The place of each in a call, such as `inputs[3]`.
+        self.literals: dict[int, object] = {}  # The value of each constant.
         self.faulty: set[int] = set()
         self.sought: list[weakref.ref[Value]] = []  # The inputs that no search has found yet.
         self._paths: dict[int, str] = {}
@@ -114,6 +115,9 @@ class Sources:
             if stem and len(values) > 1:
                 for value, usual, full in self._told_apart(stem, values, groups):
                     namings[value] = Naming(usual, full, "", namings[value].group)
+        for value, number in self.literals.items():
+            if not stems[value]:
+                namings[value] = Naming(str(number), str(number), "", groups[value])
         return namings
 
     def _with_paths(self, written: list[str]) -> list[str]:

@@ -45,6 +45,22 @@ _RECIPES = {
     "log_softmax": "compute `s = x - fd.ops.max(x, dims, keepdim=True)`, "
     "and then `s - fd.ops.log(fd.ops.sum(fd.ops.exp(s), dims, keepdim=True))`",
     "std": "compute `fd.ops.sqrt(fd.ops.var(x, dims))`",
+    "numel": "compute `math.prod(x.shape)`",
+    "masked_fill": "write `fd.ops.where(mask, value, x)`",
+    "t": "write `x.T`",
+}
+# Given the same arguments, `permute` would leave a matrix as it is.
+_RECIPES |= dict.fromkeys(
+    ["transpose", "swapaxes", "moveaxis", "movedim"],
+    "use `fd.ops.permute` with all the axes in their new order, or `x.mT` to swap the last two",
+)
+
+# Methods whose arguments come in another order here, or whose namesake gives other numbers.
+_METHODS = {
+    "div": "fd.ops.truediv({}, other)",
+    "gather": "fd.ops.gather({}, index, dim)",
+    "index_select": "fd.ops.index_select({}, index, dim)",
+    "where": "fd.ops.where(condition, {}, other)",
 }
 
 _KEYWORDS = {"axis": "dims", "axes": "dims", "keepdims": "keepdim"}
@@ -76,10 +92,12 @@ def unknown_method(method: str, tensor: str, known: Sequence[str]) -> Error | No
     """The error for a method of NumPy's or PyTorch's arrays, if `fd.ops` can do its job."""
     if method in _CASTS:
         help = f"write `fd.ops.cast({tensor}, DataType.{_CASTS[method]})`"
-    elif ours := (method if method in known else _OURS.get(method)):
-        help = f"use `fd.ops.{ours}`, as in `fd.ops.{ours}({tensor}, ...)`"
+    elif method in _METHODS:
+        help = f"write `{_METHODS[method].format(tensor)}`"
     elif method in _RECIPES:
         help = _RECIPES[method]
+    elif ours := (method if method in known else _OURS.get(method)):
+        help = f"use `fd.ops.{ours}`, as in `fd.ops.{ours}({tensor}, ...)`"
     else:
         return None
     return errors.other_spelling(f"Tensor.{method}").with_help(help)
@@ -88,9 +106,12 @@ def unknown_method(method: str, tensor: str, known: Sequence[str]) -> Error | No
 def unknown_operation(operation: str, known: Sequence[str]) -> Error:
     """The error, with a suggestion only where there is a good one."""
     wanted = operation.lower().strip("_")
+    ours = wanted if wanted in known else _OURS.get(wanted)
     if wanted in _RECIPES:
-        return errors.unknown_operation(operation, []).with_help(_RECIPES[wanted])
-    if ours := (wanted if wanted in known else _OURS.get(wanted)):
+        return errors.unknown_operation(operation, [ours] if ours else []).with_help(
+            _RECIPES[wanted]
+        )
+    if ours:
         return errors.unknown_operation(operation, [ours]).with_help(f"use `fd.ops.{ours}`")
     if wanted in _UNRELATED:
         return errors.unknown_operation(operation, []).with_help("")

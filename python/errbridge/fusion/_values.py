@@ -92,8 +92,24 @@ class Scalar(Value):
 
     __slots__ = ()
 
+    def __pow__(self, other: Any) -> Any:
+        """As in Python, an integer to a negative power is a float."""
+        if isinstance(other, int) and other < 0 and "int" in self._described()[0]:
+            other = float(other)
+        return self._recorder.operation("pow", (self, other))
 
-class _Sizes(Sequence[Scalar]):
+
+class _Joinable(Sequence[Scalar]):
+    """Sizes that join others with `+`, as a tuple does."""
+
+    def __add__(self, other: Sequence[int | Scalar]) -> list[int | Scalar]:
+        return [*self, *other] if isinstance(other, Sequence) else NotImplemented
+
+    def __radd__(self, other: Sequence[int | Scalar]) -> list[int | Scalar]:
+        return [*other, *self] if isinstance(other, Sequence) else NotImplemented
+
+
+class _Sizes(_Joinable):
     """What `x.shape` is: a method as in nvFuser, and a sequence as in PyTorch."""
 
     def __init__(self, tensor: Tensor, measure: Callable[[Tensor], Vector]) -> None:
@@ -138,8 +154,10 @@ class Tensor(Value):
     def ndim(self) -> int:
         return len(self._described()[1])
 
-    def size(self, dim: int) -> Scalar:
-        """The size of one axis; under a mesh, the global one."""
+    def size(self, dim: int | None = None) -> Scalar:
+        """The size of one axis; under a mesh, the global one. `shape` has them all."""
+        if dim is None:
+            raise self._placed(errors.other_spelling("Tensor.size()").with_help("use `.shape`"))
         size: Scalar = self._recorder.operation("size", (self,), dim=[dim])
         return size
 
@@ -196,7 +214,7 @@ class Tensor(Value):
             return missing
 
 
-class Vector(Sequence[Scalar]):
+class Vector(_Joinable):
     """A list of integer scalars, most often a shape."""
 
     def __init__(self, items: Sequence[Scalar], is_faulty: bool = False) -> None:
