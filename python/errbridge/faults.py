@@ -16,12 +16,9 @@ import struct
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsIndex
+from typing import Any, NamedTuple, Protocol, SupportsIndex
 
 from errbridge import BaseError, _install, errors
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 __all__ = ["SINK_BYTES", "check", "header"]
 
@@ -53,6 +50,10 @@ _REPORTED_AS = {
 }
 
 
+class _Buffer(Protocol):
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+
 class _Array(Protocol):
     def __array__(self) -> Any: ...
 
@@ -75,7 +76,7 @@ def header(catalog: ModuleType) -> str:
 
 
 def check(
-    sink: "Buffer | _Array", catalog: ModuleType, names: Sequence[str] | Mapping[int, str] = ()
+    sink: _Buffer | _Array, catalog: ModuleType, names: Sequence[str] | Mapping[int, str] = ()
 ) -> None:
     """Raises the error that a sink holds, if it holds one.
 

@@ -42,7 +42,7 @@ CPP = {
     "include/errbridge/tensor/pybind11.h": [*PUBLIC, *BINDERS],
     "include/errbridge/tensor/nanobind.h": [*PUBLIC, *BINDERS],
     "fusion/ir/": [*PUBLIC, "ir/"],
-    "fusion/validate/": [*PUBLIC, "ir/", "validate/"],
+    "fusion/validate/": [*PUBLIC, "ir/", "validate/", "cpu/loops.h"],
     "fusion/schedule/": [*PUBLIC, "ir/", "schedule/"],
     "fusion/lower/": [*PUBLIC, "errbridge/fault_", "ir/", "schedule/", "lower/"],
     "fusion/cpu/": [*PUBLIC, "ir/", "schedule/", "cpu/"],

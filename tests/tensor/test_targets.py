@@ -72,6 +72,8 @@ def test_names():
         ("NVIDIA RTX 6000 Ada Generation", "RTX 6000 Ada", (8, 9), 48),
         ("NVIDIA H20-3e", "H20", (9, 0), 141),
         ("NVIDIA H800", "H800", (9, 0), 94),
+        ("NVIDIA H100 PCIe", "H100", (9, 0), 80),
+        ("NVIDIA GeForce RTX 4090 Laptop GPU", "RTX 4090", (8, 9), 16),
         ("NVIDIA GH200 480GB", "GH200", (9, 0), 144),
         ("NVIDIA Thor", "Thor", (11, 0), 128),
         (

@@ -41,7 +41,7 @@ class Target {
       Target target = device(product.capability, known.back(), emulate);
       // The size in a GH200's name can be that of its host's memory.
       const bool is_stated = stated > 0 && product.name != "GH200";
-      target.memory_bytes_ = std::int64_t{is_stated ? stated : product.gigabytes} << 30;
+      target.memory_bytes_ = std::int64_t{is_stated ? stated : gigabytes_of(product, name)} << 30;
       return target;
     }
     return errors::unknown_target(name, nearest(wanted, known));
@@ -185,6 +185,14 @@ class Target {
       if (word == whole) return true;
     }
     return false;
+  }
+
+  static int gigabytes_of(const detail::Product& product, std::string_view name) {
+    for (const detail::SmallerForm& form : detail::kSmallerForms) {
+      if (form.product == product.name && folded(name).find(form.word) != std::string::npos)
+        return form.gigabytes;
+    }
+    return product.gigabytes;
   }
 
   // The name as the tables have it, folded, and the last size in gigabytes that it states, or 0.

@@ -123,6 +123,21 @@ inline constexpr Product kProducts[] = {
     {"RTX PRO 6000 Blackwell", 120, 96},
     {"GB10", 121, 128}, {"DGX Spark", 121, 128},
 };
+
+// Forms of a product that have less memory, and the word by which a driver's name shows each.
+struct SmallerForm {
+  std::string_view product;
+  std::string_view word;
+  int gigabytes;
+};
+
+inline constexpr SmallerForm kSmallerForms[] = {
+    {"H100", "pcie", 80}, {"H800", "pcie", 80},
+    {"RTX A4000", "laptop", 8}, {"RTX A5000", "laptop", 16}, {"RTX 3060", "laptop", 6},
+    {"RTX 4070", "laptop", 8}, {"RTX 4080", "laptop", 12}, {"RTX 4090", "laptop", 16},
+    {"RTX 4000 Ada", "laptop", 12}, {"RTX 5000 Ada", "laptop", 16},
+    {"RTX 5070 Ti", "laptop", 12}, {"RTX 5090", "laptop", 24},
+};
 // clang-format on
 
 }  // namespace detail
