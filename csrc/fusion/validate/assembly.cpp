@@ -169,7 +169,7 @@ Result<Typed> pad(Builder& builder) {
 }
 
 Result<Typed> indices(Builder& builder) {
-  EB_ASSIGN_OR_RETURN(const Typed index, builder.tensor(1));
+  EB_ASSIGN_OR_RETURN(Typed index, builder.tensor(1));
   EB_CHECK(category(index.dtype) == Category::Integer,
            errors::operand_dtype(builder.name(), index.id, index.dtype, "integer"));
   return index;
