@@ -28,7 +28,9 @@ def _is_interpreter(frame: NativeFrame) -> bool:
 
 def _is_runtime(frame: NativeFrame) -> bool:
     """Whether it is in the C or C++ runtime, where a crash is nearly always its caller's fault."""
-    return _RUNTIME.match(os.path.basename(frame.library)) is not None
+    # Our terminate handler, which the runtime calls, keeps its frame in a build with no tail calls.
+    is_handler = frame.file.endswith("csrc/crash/uncaught.cpp")
+    return is_handler or _RUNTIME.match(os.path.basename(frame.library)) is not None
 
 
 def above_interpreter(frames: list[NativeFrame]) -> list[NativeFrame]:
