@@ -6,7 +6,8 @@
 struct Local {
   std::string text = "a local";
   // The compiler must believe that the string is used, and so has to be destroyed.
-  Local() { asm volatile("" : : "r"(&text) : "memory"); }
+  // Every peer builds it in line, whatever else that peer's file does with strings.
+  [[gnu::flatten]] Local() { asm volatile("" : : "r"(&text) : "memory"); }
 };
 
 template <void (*fail)(int)>

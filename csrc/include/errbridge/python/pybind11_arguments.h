@@ -64,10 +64,11 @@ struct Pybind11 {
   // pybind11 itself stops a subclass that skips the base's `__init__`.
   static bool is_hollow(PyObject* /*value*/) { return false; }
 
-  // The first overload of the function whose `__self__` this is.
+  // The first overload of the function whose `__self__` this is, which must have this module's
+  // dispatcher. One more caller of pybind11's checked accessor would stop GCC inlining it there.
   static Record* first_overload(PyObject* self) {
 #if PYBIND11_VERSION_MAJOR >= 3
-    return pybind11::detail::function_record_ptr_from_PyObject(self);
+    return reinterpret_cast<pybind11::detail::function_record_PyObject*>(self)->cpp_func_rec;
 #else
     return static_cast<Record*>(PyCapsule_GetPointer(self, PyCapsule_GetName(self)));
 #endif
