@@ -25,6 +25,7 @@ endforeach()
 if(NOT MSVC)
   # The passes run once for each new set of shapes, and at -O2 take twice as long to build.
   target_compile_options(fusion_passes PRIVATE $<$<CONFIG:Release>:-O1>)
+  # Unaligned, a loop's speed changes by a tenth with where the linker happens to put it.
   target_compile_options(fusion_loops PRIVATE
-    -ftree-vectorize -fno-math-errno -fno-trapping-math -ffp-contract=off)
+    -ftree-vectorize -falign-loops=64 -fno-math-errno -fno-trapping-math -ffp-contract=off)
 endif()
