@@ -36,6 +36,17 @@ def test_the_same_exception_returns_with_its_traceback_and_a_note(ext, route, cl
     assert traceback.extract_tb(original.__traceback__)[-1].name == "callback"
 
 
+@pytest.mark.parametrize(
+    ("callback", "cls"),
+    [(lambda _: 1 / 0, ZeroDivisionError), (lambda _: next(iter(())), StopIteration)],
+)
+def test_an_exception_that_the_interpreter_has_yet_to_build(ext, callback, cls):
+    with pytest.raises(cls) as caught:
+        ext.call(callback)
+    assert caught.value.__notes__ == ["while calling back"]
+    assert traceback.extract_tb(caught.value.__traceback__)[-1].name == "<lambda>"
+
+
 def test_the_notes_of_many_related_errors_are_counted():
     original = Mine()
     _add_notes(original, Record("", "", related=[errbridge.ShapeError(i) for i in range(5000)]))

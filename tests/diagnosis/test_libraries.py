@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 
 import errbridge
+from errbridge.tensor import Signature, Spec
 from support.diagnosis import axis, caught, diagnosed, diagnosed_line
 
 ones = torch.ones
@@ -234,6 +235,13 @@ def test_cudas_errors_need_only_their_text(exception, code, size):
 def test_samples_that_a_loader_cannot_stack():
     error = diagnosed(list, torch.utils.data.DataLoader([ones(2), ones(3)], batch_size=2))
     assert error.fields == conflict("stack", ("batch[0]", 0), 2, ("batch[1]", 0), 3)
+
+
+def test_a_frameworks_own_variable_is_not_the_callers_name():
+    kernel = Signature(w=Spec("int32"))(lambda w: w)
+    error = caught(jax.jit(kernel), np.ones(3, "float32"))
+    assert (error.code, error.tensors) == ("errbridge.input_dtype", ["w"])
+    assert "the caller's" not in str(error)
 
 
 def test_traced_jax_code():

@@ -79,15 +79,6 @@ def test_a_signature_has_said_all_there_is():
         assert str(errbridge.diagnose(original)) == str(original)
 
 
-def test_a_frameworks_own_variable_is_not_the_callers_name():
-    import jax
-
-    kernel = Signature(w=Spec("int32"))(lambda w: w)
-    error = caught(jax.jit(kernel), GOOD)
-    assert (error.code, error.tensors) == ("errbridge.input_dtype", ["w"])
-    assert "the caller's" not in str(error)
-
-
 def test_a_note_on_an_own_error_has_only_what_is_new(kernels):
     @errbridge.diagnosing()
     def run(mine):

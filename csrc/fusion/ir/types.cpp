@@ -3,8 +3,6 @@
 namespace errbridge::fusion {
 namespace {
 
-bool is_unsigned(DType dtype) { return dtype >= DType::UInt8 && dtype <= DType::UInt64; }
-
 template <size_t Index = 0>
 Scalar zero_of(DType compute) {
   if constexpr (Index + 1 < std::variant_size_v<Scalar>) {

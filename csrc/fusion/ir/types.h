@@ -22,6 +22,8 @@ constexpr Category category(DType dtype) {
                                                                       : Category::Floating;
 }
 
+constexpr bool is_unsigned(DType dtype) { return dtype >= DType::UInt8 && dtype <= DType::UInt64; }
+
 // The compute types, in which arithmetic is done. The rest are narrow: only stored, moved and cast.
 using Scalar =
     std::variant<bool, int32_t, int64_t, uint64_t, float, double, Complex<float>, Complex<double>>;

@@ -75,7 +75,7 @@ using Word = unsigned long long;
 
 constexpr int kMostFields = 8;
 // Places in `FaultSink::record`. NVRTC would warn of a constant that only the host uses.
-enum Place : int { kSeal = 0, kTypes = 1, kEntry = 2, kFields = 4 };
+enum Place : unsigned char { kSeal = 0, kTypes = 1, kEntry = 2, kFields = 4 };
 
 enum class Type : unsigned char { Absent, Signed, Unsigned, Single, Double, Bool, Tensor };
 

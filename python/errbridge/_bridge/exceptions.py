@@ -44,7 +44,11 @@ class BaseError(Carrier):
             with contextlib.suppress(TypeError):  # A Unicode error's own refuses a mere message.
                 members.layout(type(self)).__init__(self, *args, **options)
                 args, options = ARGS.__get__(self), {}
-        super().__init__(*args, **options)
+        try:
+            super().__init__(*args, **options)
+        except TypeError:  # The same refusal, in a Python whose `RuntimeError` has no `__init__`.
+            if options or not (isinstance(self, UnicodeError) and isinstance(self, RuntimeError)):
+                raise
         vars(self)["_state"] = self._from_args()
 
     @classmethod

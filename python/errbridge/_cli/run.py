@@ -59,9 +59,11 @@ def _run_script(script: str) -> None:
     _look_first_in(os.path.dirname(os.path.realpath(path)))
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     loader = importlib.machinery.SourceFileLoader("__main__", path)
-    vars(module).update(
-        __file__=path, __cached__=None, __loader__=loader, __builtins__=builtins, __annotations__={}
-    )
+    vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins)
+    if sys.version_info < (3, 14):
+        vars(module)["__annotations__"] = {}
+    if sys.version_info < (3, 15):
+        vars(module)["__cached__"] = None
     with io.open_code(path) as file:
         source = file.read()
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))

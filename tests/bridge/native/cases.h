@@ -84,10 +84,14 @@ void bind_stories(py::module_& m) {
           [] { return eb::error(eb::Kind::DType, std::string_view("a\xff\0b\x1b[2J", 8)); });
   eb::def(m, "long_text",
           [](int size) { return eb::error(eb::Kind::Shape, std::string(size, 'x')); });
-  eb::def(m, "every_type", [](double ratio, std::int64_t size, std::optional<int> extra) {
-    return tiles::errors::every_type(-3, ratio, true, "text", size, "x", {"w", 1, "batch"},
-                                     "float32", {4, "d"}, "cuda:0", {8, 0}, {"a", "b", "c"}, extra);
-  });
+  eb::def(
+      m, "every_type",
+      [](double ratio, std::int64_t size, std::optional<int> extra) {
+        return tiles::errors::every_type(-3, ratio, true, "text", size, "x", {"w", 1, "batch"},
+                                         "float32", {4, "d"}, "cuda:0", {8, 0}, {"a", "b", "c"},
+                                         extra);
+      },
+      py::arg("ratio"), py::arg("size"), py::arg("extra").none());
   eb::def(m, "whole_story", [] {
     eb::NameTable names;
     names.add(eb::TensorId{7}, "bias", {"model.py", 6, 8, 14, "bias = load()"});

@@ -15,7 +15,9 @@ EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<1> /*rank*/,
   const auto* python_error = dynamic_cast<const nanobind::python_error*>(&thrown);
   if (python_error == nullptr) return {};
   const python::detail::Gil held;
-  return python::from_exception(python_error->value().ptr(), where);
+  // Under nanobind 2 and Python 3.11, `value()` has no traceback, and may be only the arguments.
+  nanobind::python_error(*python_error).restore();
+  return python::from_exception(python::detail::take_error().get(), where);
 }
 
 EB_HIDDEN inline python::detail::Translation by_nanobind(const std::exception_ptr& thrown) {
