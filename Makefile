@@ -146,7 +146,7 @@ pages: generate build $(call needs,test)
 	$(BIN)/python -m errbridge docs errors --out docs/errors
 
 docs: build $(call needs,docs)
-	$(BIN)/python -m sphinx -W --keep-going -q docs $(BUILD)/site
+	$(BIN)/python -m sphinx -W --keep-going -q -j $(JOBS) docs $(BUILD)/site
 
 clean:
 	rm -rf $(BUILD) $(VENV)

@@ -35,7 +35,7 @@ detail::Captured<T> call(python::detail::Callee<nanobind::handle> callee, Args&&
       return nanobind::cast<T>(result);
     }
   } catch (const nanobind::python_error& thrown) {
-    return python::from_exception(thrown.value().ptr(), callee.where);
+    return detail::foreign_status(detail::ForeignHook{}, detail::Rank<1>{}, thrown, callee.where);
   } catch (const nanobind::cast_error&) {
     if (!result.is_valid()) throw;
   } catch (const nanobind::builtin_exception& thrown) {  // nanobind 2: None, for a bound class.
