@@ -6,6 +6,7 @@ import json
 import pickle
 import sys
 import threading
+import traceback
 
 import jsonschema
 import pytest
@@ -129,6 +130,14 @@ def test_a_standard_base_leaves_one_string_as_it_is(route, base):
     error = type("Standard", (errbridge.BaseError, base), {})._from_state(Record("a.b", "first"))
     error.args = ("mine",)
     assert str(route(error.with_context("more"))) == str(error) == "mine\nnote: more"
+
+
+def test_a_field_of_another_type_does_not_become_a_member_of_a_syntax_error():
+    fields = {"text": ["a"], "offset": "left", "lineno": 3}
+    cls = type("Both", (errbridge.ShapeError, SyntaxError), {})
+    error = cls._from_state(Record("a.b", "first", fields=fields))
+    assert (error.text, error.offset, error.lineno, error.fields) == (None, None, 3, fields)
+    assert "first" in traceback.format_exception(error)[-1]
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -56,6 +56,15 @@ def test_a_crash_is_reported(function, number, text):
     assert "<string>:6 in <module>" in done.stderr
 
 
+def test_a_crash_in_code_whose_name_no_file_can_have():
+    code = """
+        crash = lambda: faults.null_read()
+        crash.__code__ = crash.__code__.replace(co_filename=chr(0xD800))
+        crash()
+    """
+    assert_reported(run(code))
+
+
 def test_a_stack_overflow_with_its_breadcrumbs():
     native.build("crashes_ext")
     done = run("import crashes_ext; crashes_ext.die('overflow', 'image')")

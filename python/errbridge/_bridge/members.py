@@ -7,6 +7,8 @@ from types import MemberDescriptorType
 from errbridge._bridge.record import ARGS, Carrier, Record
 
 _HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+# A `SyntaxError` accepts anything for these, and then its traceback cannot be printed.
+_SYNTAX_TYPES = {"text": str, "lineno": int, "end_lineno": int, "offset": int, "end_offset": int}
 
 
 def layout(cls: type[BaseException]) -> type[BaseException]:
@@ -35,7 +37,10 @@ def read(error: Carrier) -> dict[str, object]:
 
 def write(error: Carrier, values: Mapping[str, object]) -> None:
     """Sets the members for which there are values."""
+    types = _SYNTAX_TYPES if isinstance(error, SyntaxError) else {}
     for name in error._members & {name for name, value in values.items() if value is not None}:
+        if not isinstance(values[name], types.get(name, object)):
+            continue
         with contextlib.suppress(AttributeError, TypeError, OverflowError):  # It is not for that.
             setattr(error, name, values[name])
 

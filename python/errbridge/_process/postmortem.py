@@ -99,7 +99,10 @@ def _source_line(file: str, line: int) -> str:
     if file.startswith("<"):  # The worker's "<string>" and the like are not ours.
         return ""
     linecache.checkcache(file)
-    return linecache.getline(file, line).rstrip()
+    try:
+        return linecache.getline(file, line).rstrip()
+    except ValueError:  # No file can have that name.
+        return ""
 
 
 def _is_newer(source: str, library: str) -> bool:

@@ -83,6 +83,8 @@ def _read(code: CodeType, offset: int) -> Quote:
             lines = linecache.getlines(code.co_filename)
         except ImportError:  # From Python 3.13 it imports late, which fails at shutdown.
             break
+        except ValueError:  # No file can have that name.
+            break
         if _matches(lines, span, instructions, {*code.co_cellvars, *code.co_freevars}):
             return _quoted(lines[span.start[0] - 1].rstrip("\r\n"), span)
         linecache.checkcache(code.co_filename)
