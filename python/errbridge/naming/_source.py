@@ -81,9 +81,8 @@ def _read(code: CodeType, offset: int) -> Quote:
     for _ in range(2):
         try:
             lines = linecache.getlines(code.co_filename)
-        except ImportError:  # From Python 3.13 it imports late, which fails at shutdown.
-            break
-        except ValueError:  # No file can have that name.
+        # From Python 3.13 it imports late, which fails at shutdown. Or no file can have that name.
+        except (ImportError, ValueError):
             break
         if _matches(lines, span, instructions, {*code.co_cellvars, *code.co_freevars}):
             return _quoted(lines[span.start[0] - 1].rstrip("\r\n"), span)

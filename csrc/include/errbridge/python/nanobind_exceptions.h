@@ -17,7 +17,7 @@ EB_HIDDEN inline Status foreign_status(ForeignHook /*hook*/, Rank<1> /*rank*/,
   const python::detail::Gil held;
   // Under nanobind 2 and Python 3.11, `value()` has no traceback, and may be only the arguments.
   nanobind::python_error(*python_error).restore();
-  return python::from_exception(python::detail::take_error().get(), where);
+  return python::fetch_error(where);
 }
 
 EB_HIDDEN inline python::detail::Translation by_nanobind(const std::exception_ptr& thrown) {

@@ -65,7 +65,7 @@ struct Pybind11 {
   static bool is_hollow(PyObject* /*value*/) { return false; }
 
   // The first overload of the function whose `__self__` this is, which must have this module's
-  // dispatcher. One more caller of pybind11's checked accessor would stop GCC inlining it there.
+  // dispatcher. It is unchecked, since many callers of pybind11's check stop GCC inlining it there.
   static Record* first_overload(PyObject* self) {
 #if PYBIND11_VERSION_MAJOR >= 3
     return reinterpret_cast<pybind11::detail::function_record_PyObject*>(self)->cpp_func_rec;

@@ -163,6 +163,9 @@ class Trampoline : pybind11::cpp_function {
   // A pybind11 that refuses calls in some other way fails the import, and is not misread later.
   EB_COLD static void check_refusal() {
     const pybind11::cpp_function sample([] {}, pybind11::name("sample"));
+#if PYBIND11_VERSION_MAJOR >= 3
+    if (!pybind11::detail::is_function_record_PyObject(self_of(sample))) fail("makes functions");
+#endif
     Overload* record = arguments::Pybind11::first_overload(self_of(sample));
     if (record == nullptr) fail("makes functions");
     arguments::Previewer<> reader;
